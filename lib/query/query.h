@@ -1,0 +1,69 @@
+/*
+ * The one table of queries, for every front end. A query makes a JSON document, and its text is
+ * written from that document, so the two cannot disagree.
+ */
+#ifndef PV_QUERY_QUERY_H
+#define PV_QUERY_QUERY_H
+
+#include <jansson.h>
+
+#include "base/text.h"
+#include "session/session.h"
+
+enum pv_front_end {
+	PV_FRONT_COMMAND_LINE, /* a TARGET follows the query's name */
+	PV_FRONT_GDB	       /* an OBJECT may be an expression of several words */
+};
+
+struct pv_option {
+	const char *name;     /* without the dashes */
+	const char *argument; /* such as "N"; NULL for a switch */
+	const char *help;
+};
+
+struct pv_request;
+
+struct pv_query {
+	const char *name;
+	const char *operand; /* "OBJECT", "TYPE" or NULL */
+	const char *summary, *example;
+	const struct pv_option *options; /* its own, up to one with no name; may be NULL */
+	bool gdb_only;
+	bool moves; /* leaves the target at another moment */
+	/* Adds its keys to `document`. */
+	struct pv_error *(*answer)(struct pv_session *session, const struct pv_request *request,
+				   json_t *document);
+	void (*write_text)(const json_t *document, struct pv_text *out);
+};
+
+/* Ends with NULL. */
+extern const struct pv_query *const pv_queries[];
+
+/* What to print on stdout and on stderr, and the exit status. */
+struct pv_reply {
+	struct pv_text out, err;
+	int status;
+};
+
+/* `argv` starts with the query's name. */
+struct pv_error *pv_request_parse(enum pv_front_end front_end, int argc, const char *const *argv,
+				  struct pv_request **request);
+void pv_request_destroy(struct pv_request *request);
+const struct pv_query *pv_request_query(const struct pv_request *request);
+const char *pv_request_operand(const struct pv_request *request);
+/* NULL if it was not given, and "" for a switch that was. */
+const char *pv_request_option(const struct pv_request *request, const char *name);
+/* Leaves `value` alone if the option was not given. */
+struct pv_error *pv_request_number(const struct pv_request *request, const char *name,
+				   uint64_t *value);
+
+/* Answers at the session's present moment. A failure is a reply too. `reply` starts as {0}. */
+void pv_request_answer(const struct pv_request *request, struct pv_session *session,
+		       struct pv_reply *reply);
+/* The reply for a failure outside `pv_request_answer`. Frees the error. */
+void pv_reply_failure(struct pv_reply *reply, struct pv_error *error, bool json);
+void pv_reply_deinit(struct pv_reply *reply);
+
+void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
+
+#endif

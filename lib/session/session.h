@@ -1,0 +1,47 @@
+/*
+ * One target being asked about: its symbols, runtime and heap, the moment at which it stands, and
+ * the warnings for the answer under way.
+ */
+#ifndef PV_SESSION_SESSION_H
+#define PV_SESSION_SESSION_H
+
+#include "analysis/heap.h"
+#include "timeline/timeline.h"
+
+struct pv_session;
+
+/* What a debugger lends to a session. All of it must outlast the session. */
+struct pv_host {
+	struct pv_target *target;
+	struct pv_timeline *timeline; /* over `target`; NULL if it cannot run backward */
+	/* The value of one of the debugger's expressions. May be NULL. */
+	struct pv_error *(*evaluate)(void *context, const char *expression, uint64_t *value);
+	void *context;
+};
+
+/* `name` is a TARGET; `exe` may be NULL. `progress` may be NULL, and must outlast the session. */
+struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_progress *progress,
+				 struct pv_session **session);
+/* The host may move the target between queries: the session notices by its epoch. */
+struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress *progress,
+				 struct pv_session **session);
+void pv_session_destroy(struct pv_session *session);
+
+/* Goes to a MOMENT of the built-in replayer, or to the default one if `moment` is NULL. */
+struct pv_error *pv_session_seek(struct pv_session *session, const char *moment);
+
+struct pv_target *pv_session_target(struct pv_session *session);
+struct pv_progress *pv_session_progress(struct pv_session *session);
+/* PV_ERR_NO_RECORDING, with how to make one, if there is none. */
+struct pv_error *pv_session_timeline(struct pv_session *session, struct pv_timeline **timeline);
+struct pv_error *pv_session_runtime(struct pv_session *session, struct pv_runtime **runtime);
+struct pv_error *pv_session_heap(struct pv_session *session, struct pv_heap **heap);
+/* Resolves an OBJECT. */
+struct pv_error *pv_session_object(struct pv_session *session, const char *text,
+				   struct pv_object *object);
+
+/* Both are about the answer under way. `partial` also gives its reason as a warning. */
+PV_PRINTF(2, 3) void pv_session_warn(struct pv_session *session, const char *format, ...);
+PV_PRINTF(2, 3) void pv_session_partial(struct pv_session *session, const char *format, ...);
+
+#endif

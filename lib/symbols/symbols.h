@@ -1,0 +1,81 @@
+/*
+ * What a program's ELF files say about its addresses: symbols, DWARF names and lines, and call
+ * frames. Files are read when first needed. Strings live as long as the `pv_symbols`.
+ */
+#ifndef PV_SYMBOLS_SYMBOLS_H
+#define PV_SYMBOLS_SYMBOLS_H
+
+#include "base/error.h"
+#include "base/regs.h"
+#include "base/vec.h"
+
+/* One ELF file in the program's address space. */
+struct pv_image {
+	const char *path; /* where we can read it */
+	const char *name; /* what the program knew it as */
+	pv_addr address;
+	/* `address` is that of .text, which is all GDB tells, not that of the file's first byte. */
+	bool address_is_text;
+	bool is_program;
+};
+
+struct pv_symbol {
+	const char *name;
+	pv_addr address;
+	uint64_t size;
+	bool is_function;
+};
+
+/* What DWARF says about one instruction. Unknown is NULL or 0. */
+struct pv_source {
+	const char *function, *linkage_name;
+	pv_addr function_start;
+	const char *unit; /* the compilation unit's file */
+	const char *file; /* as the compiler was given it */
+	unsigned line;
+};
+
+struct pv_symbols;
+typedef PV_VEC(pv_addr) pv_addr_vec;
+
+/* Images that are not ELF files are left out. */
+struct pv_error *pv_symbols_create(const struct pv_image *images, size_t count,
+				   struct pv_symbols **symbols);
+void pv_symbols_destroy(struct pv_symbols *symbols);
+
+/* A defined symbol, global or local. The program's own win over its libraries'. */
+bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_symbol *symbol);
+/* The nearest symbol at or before `address`, in the same section. It may not reach that far. */
+bool pv_symbols_before(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol);
+/* Calls `visit` for each defined symbol, until it returns false. */
+void pv_symbols_each(struct pv_symbols *symbols,
+		     bool (*visit)(void *context, const struct pv_symbol *symbol), void *context);
+
+enum pv_segment {
+	PV_SEGMENT_NONE,
+	PV_SEGMENT_CODE,
+	PV_SEGMENT_READ_ONLY,
+	PV_SEGMENT_DATA
+};
+/* The kind of loadable segment that holds `address`. `image` may be NULL. */
+enum pv_segment pv_symbols_segment(struct pv_symbols *symbols, pv_addr address,
+				   const struct pv_image **image);
+/* A section of the program itself, loaded or not, as bytes of its file. */
+bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, const void **bytes,
+				size_t *size);
+
+/* False if no compilation unit covers `pc`. */
+bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source *source);
+/* Appends the address at which each stretch of code for FILE:LINE starts. FILE is a path suffix. */
+struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
+				 pv_addr_vec *addresses);
+
+/*
+ * Turns a frame's registers into its caller's (rip, rsp and the callee-saved ones), by .eh_frame.
+ * `innermost` is false when rip is a return address. False if there is no rule for the frame.
+ */
+bool pv_symbols_unwind(struct pv_symbols *symbols, struct pv_regs *regs, bool innermost,
+		       bool (*read_word)(void *context, pv_addr address, uint64_t *word),
+		       void *context);
+
+#endif
