@@ -19,6 +19,8 @@ provenance_LDADD = libcore.la
 check_PROGRAMS =
 LDADD = libcore.la -lcmocka
 TESTS = $(check_PROGRAMS)
+# Programs that only the Python tests run.
+noinst_PROGRAMS =
 
 EXTRA_DIST = README.md docs scripts testprogs
 CLEANFILES =

@@ -19,12 +19,28 @@ AC_DEFUN([PV_REQUIRE], [
   AC_CHECK_HEADER([$1], [AC_SEARCH_LIBS([$3], [$2], [], [missing="$missing $4"])],
                   [missing="$missing $4"])])
 PV_REQUIRE([gelf.h], [elf], [elf_begin], [libelf-dev])
-PV_REQUIRE([libdwarf/libdwarf.h], [dwarf], [dwarf_finish], [libdwarf-dev])
+dnl Later releases of libdwarf have a .pc file, and keep their headers in a folder that it names.
+CPPFLAGS="$CPPFLAGS $(pkg-config --cflags libdwarf 2>/dev/null)"
+AC_CHECK_HEADERS([libdwarf.h], [dwarf_header=libdwarf.h], [dwarf_header=libdwarf/libdwarf.h])
+PV_REQUIRE([$dwarf_header], [dwarf], [dwarf_finish], [libdwarf-dev])
 PV_REQUIRE([zstd.h], [zstd], [ZSTD_compress], [libzstd-dev])
 PV_REQUIRE([xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
 PV_REQUIRE([jansson.h], [jansson], [json_pack], [libjansson-dev])
 PV_REQUIRE([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries. On Debian: apt-get install$missing])])
+
+dnl What lib/symbols/dwarf_compat.c needs to know.
+dnl PV_DWARF_CALL(MACRO, DESCRIPTION, CALL)
+AC_DEFUN([PV_DWARF_CALL], [
+  AC_MSG_CHECKING([whether $2])
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <$dwarf_header>]], [[$3;]])],
+                    [AC_MSG_RESULT([yes]); AC_DEFINE([$1], [1], [Define if $2.])],
+                    [AC_MSG_RESULT([no])])])
+PV_DWARF_CALL([HAVE_DWARF_INIT_ACCESS], [dwarf_init_b takes an access mode],
+              [dwarf_init_b(0, 0, 0, 0, 0, 0, 0)])
+PV_DWARF_CALL([HAVE_DWARF_FINISH_ERROR], [dwarf_finish takes an error], [dwarf_finish(0, 0)])
+AC_CHECK_FUNCS([dwarf_dealloc_ranges dwarf_dealloc_fde_cie_list])
+AC_CHECK_MEMBERS([Dwarf_Regtable_Entry3.dw_offset], [], [], [[#include <$dwarf_header>]])
 
 AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for the C tests])])

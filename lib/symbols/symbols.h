@@ -24,9 +24,15 @@ struct pv_symbol {
 	pv_addr address;
 	uint64_t size;
 	bool is_function;
+	bool in_code;	  /* its section holds instructions, whatever its type says */
+	bool is_resolver; /* an ifunc: this is the code that chooses the function, not the function
+			   */
 };
 
-/* What DWARF says about one instruction. Unknown is NULL or 0. */
+/*
+ * What DWARF says about one instruction. Unknown is NULL or 0. A function with no line of its own
+ * has no file and no line, where other tools lend it those of the function before it.
+ */
 struct pv_source {
 	const char *function, *linkage_name;
 	pv_addr function_start;
@@ -42,6 +48,9 @@ typedef PV_VEC(pv_addr) pv_addr_vec;
 struct pv_error *pv_symbols_create(const struct pv_image *images, size_t count,
 				   struct pv_symbols **symbols);
 void pv_symbols_destroy(struct pv_symbols *symbols);
+/* Whether `symbols` was made from just these images. */
+bool pv_symbols_made_from(const struct pv_symbols *symbols, const struct pv_image *images,
+			  size_t count);
 
 /* A defined symbol, global or local. The program's own win over its libraries'. */
 bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_symbol *symbol);
@@ -64,6 +73,8 @@ enum pv_segment pv_symbols_segment(struct pv_symbols *symbols, pv_addr address,
 bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, const void **bytes,
 				size_t *size);
 
+/* Whether the program itself has DWARF, in its own file or in a separate one. */
+bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols);
 /* False if no compilation unit covers `pc`. */
 bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source *source);
 /* Appends the address at which each stretch of code for FILE:LINE starts. FILE is a path suffix. */
@@ -71,8 +82,9 @@ struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, u
 				 pv_addr_vec *addresses);
 
 /*
- * Turns a frame's registers into its caller's (rip, rsp and the callee-saved ones), by .eh_frame.
- * `innermost` is false when rip is a return address. False if there is no rule for the frame.
+ * Turns a frame's registers into its caller's (rip, rsp and the callee-saved ones), by .eh_frame or
+ * .debug_frame. `innermost` is false when rip is a return address. False, with `regs` unchanged, if
+ * there is no rule for the frame.
  */
 bool pv_symbols_unwind(struct pv_symbols *symbols, struct pv_regs *regs, bool innermost,
 		       bool (*read_word)(void *context, pv_addr address, uint64_t *word),

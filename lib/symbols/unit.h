@@ -1,0 +1,51 @@
+/* One DWARF compilation unit. Its functions and its lines are each read when first needed. */
+#ifndef PV_SYMBOLS_UNIT_H
+#define PV_SYMBOLS_UNIT_H
+
+#include "symbols/dwarf_compat.h"
+#include "symbols/symbols.h"
+
+/* One stretch of a function's code. */
+struct pv_function {
+	pv_addr start, end;
+	pv_addr entry;
+	const char *name, *linkage_name;
+};
+
+/* Holds from `address` up to the next row. */
+struct pv_line_row {
+	pv_addr address;
+	uint32_t line;
+	uint32_t file;	/* an index into `files`, unless `ends_sequence` */
+	uint32_t order; /* in the table: of several rows at one address, the last one holds */
+	bool is_statement, ends_sequence;
+};
+
+struct pv_unit_file {
+	Dwarf_Unsigned number;
+	char *path;
+	const char *given; /* the end of `path`: what the compiler was given */
+};
+
+/* Addresses are link-time ones. */
+struct pv_unit {
+	Dwarf_Debug dwarf;
+	Dwarf_Off offset; /* of its DIE */
+	const char *name, *directory;
+	pv_addr base;
+	bool functions_read, lines_read;
+	PV_VEC(struct pv_function) functions;
+	PV_VEC(struct pv_line_row) rows;
+	PV_VEC(struct pv_unit_file) files;
+};
+
+/* NULL if the DIE has no such string. It lasts as long as the libdwarf handle. */
+const char *pv_die_text(Dwarf_Die die, Dwarf_Half attribute);
+
+const struct pv_function *pv_unit_function(struct pv_unit *unit, pv_addr pc);
+const struct pv_line_row *pv_unit_row(struct pv_unit *unit, pv_addr pc);
+/* As `pv_symbols_line`, adding `bias` to each address. */
+struct pv_error *pv_unit_line(struct pv_unit *unit, const char *file, unsigned line, pv_addr bias,
+			      pv_addr_vec *addresses);
+
+#endif
