@@ -109,7 +109,7 @@ void pv_symbol_table_init(struct pv_symbol_table *table, const struct pv_elf *fi
 	while (table->slots <= 2 * count)
 		table->slots *= 2;
 	table->by_name = calloc(table->slots, sizeof(*table->by_name));
-	if (!table->by_name || !pv_vec_reserve(&table->entries, count + 1))
+	if (!table->by_name || !pv_vec_reserve(&table->entries, count) || !table->entries.items)
 		return;
 	add_source(table, &exported);
 	add_source(table, &all);
