@@ -1,0 +1,249 @@
+#include "target/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "target/mappings.h"
+
+#define PROC_PATH_SIZE 64
+
+struct tracee {
+	pid_t tid;
+	int signal; /* that it was about to receive, and must still */
+};
+
+struct process {
+	struct pv_target target;
+	pid_t pid;
+	int memory;
+	PV_VEC(struct tracee) tracees;
+	PV_VEC(struct pv_thread) threads;
+	pv_mapping_vec mappings;
+	pv_image_vec images;
+};
+
+static struct pv_error *process_read(struct pv_target *target, pv_addr address, void *buffer,
+				     size_t size)
+{
+	struct process *process = (struct process *)target;
+	return pv_read_at(process->memory, address, buffer, size) ? NULL : pv_error_fault(address);
+}
+
+static struct pv_error *process_threads(struct pv_target *target, const struct pv_thread **threads,
+					size_t *count)
+{
+	struct process *process = (struct process *)target;
+	*threads = process->threads.items;
+	*count = process->threads.count;
+	return NULL;
+}
+
+static struct pv_error *process_images(struct pv_target *target, const struct pv_image **images,
+				       size_t *count)
+{
+	struct process *process = (struct process *)target;
+	*images = process->images.items;
+	*count = process->images.count;
+	return NULL;
+}
+
+static void process_destroy(struct pv_target *target)
+{
+	struct process *process = (struct process *)target;
+	pv_vec_each(tracee, &process->tracees)
+		ptrace(PTRACE_DETACH, tracee->tid, NULL, (void *)(long)tracee->signal);
+	if (process->memory >= 0)
+		close(process->memory);
+	pv_vec_deinit(&process->tracees);
+	pv_vec_deinit(&process->threads);
+	pv_images_deinit(&process->images);
+	pv_mappings_deinit(&process->mappings);
+	free(process);
+}
+
+static const char *proc_path(char path[PROC_PATH_SIZE], pid_t tid, const char *file)
+{
+	snprintf(path, PROC_PATH_SIZE, "/proc/%d/%s", tid, file);
+	return path;
+}
+
+static struct pv_error *no_process(pid_t pid)
+{
+	return pv_error(PV_ERR_NO_TARGET, "No process %d is running. Find its number with `ps`.",
+			pid);
+}
+
+/* Gives NULL if the thread has only exited. */
+static struct pv_error *explain_refusal(pid_t pid, pid_t tid)
+{
+	char path[PROC_PATH_SIZE], line[256];
+	FILE *status = fopen(proc_path(path, tid, "status"), "re");
+	bool exited = !status;
+	long tracer = 0;
+	while (status && fgets(line, sizeof(line), status)) {
+		exited |= !strncmp(line, "State:\tZ", 8) || !strncmp(line, "State:\tX", 8);
+		if (!strncmp(line, "TracerPid:", 10))
+			tracer = strtol(line + 10, NULL, 10);
+	}
+	if (status)
+		fclose(status);
+	if (exited)
+		return NULL;
+	if (tracer)
+		return pv_error(
+			PV_ERR_SYSTEM,
+			"Process %d is already being traced, by process %ld. If that is GDB, "
+			"load provenance.gdb and ask there.",
+			pid, tracer);
+	return pv_error(PV_ERR_SYSTEM,
+			"You may not trace process %d. Run this with sudo, or, if the process is "
+			"yours, set the sysctl kernel.yama.ptrace_scope to 0.",
+			pid);
+}
+
+/* A thread that exits meanwhile is left out. */
+static struct pv_error *stop_thread(struct process *process, pid_t tid)
+{
+	if (!pv_vec_reserve(&process->tracees, process->tracees.count + 1))
+		return pv_error_no_memory();
+	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL))
+		return errno == ESRCH ? NULL : explain_refusal(process->pid, tid);
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	int status;
+	if (TEMP_FAILURE_RETRY(waitpid(tid, &status, __WALL)) < 0 || !WIFSTOPPED(status))
+		return NULL;
+	int signal = status >> 16 ? 0 : WSTOPSIG(status);
+	(void)pv_vec_push(&process->tracees, (struct tracee){tid, signal});
+
+	struct user_regs_struct regs;
+	struct pv_thread thread = {.id = tid};
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs))
+		return pv_error_errno("Cannot read the registers of thread %d", tid);
+	pv_regs_from_kernel(&thread.regs, &regs);
+	return pv_vec_push(&process->threads, thread) ? NULL : pv_error_no_memory();
+}
+
+static bool is_stopped(const struct process *process, pid_t tid)
+{
+	pv_vec_each(tracee, &process->tracees)
+		if (tracee->tid == tid)
+			return true;
+	return false;
+}
+
+static struct pv_error *stop_listed_threads(struct process *process)
+{
+	char path[PROC_PATH_SIZE];
+	DIR *tasks = opendir(proc_path(path, process->pid, "task"));
+	if (!tasks)
+		return no_process(process->pid);
+	struct pv_error *error = NULL;
+	for (const struct dirent *task; !error && (task = readdir(tasks));) {
+		pid_t tid = (pid_t)strtol(task->d_name, NULL, 10);
+		if (tid > 0 && !is_stopped(process, tid))
+			error = stop_thread(process, tid);
+	}
+	closedir(tasks);
+	return error;
+}
+
+/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static bool add_mapping(struct process *process, char *line)
+{
+	char *name = strchr(line, '/'), *at;
+	if (!name)
+		return true;
+	name[strcspn(name, "\n")] = '\0';
+	pv_addr start = strtoull(line, &at, 16);
+	pv_addr end = strtoull(at + 1, &at, 16);
+	uint64_t offset = strtoull(at + strlen(" rwxp"), NULL, 16);
+	return pv_mappings_add(&process->mappings, start, end, offset, name);
+}
+
+static struct pv_error *read_mappings(struct process *process, pid_t tid)
+{
+	char path[PROC_PATH_SIZE], *line = NULL;
+	FILE *maps = fopen(proc_path(path, tid, "maps"), "re");
+	if (!maps)
+		return pv_error_errno("Cannot read %s", path);
+	size_t capacity = 0;
+	bool ok = true;
+	while (ok && getline(&line, &capacity, maps) > 0)
+		ok = add_mapping(process, line);
+	free(line);
+	fclose(maps);
+	return ok ? NULL : pv_error_no_memory();
+}
+
+/* Through /proc, since the file may have been replaced, or be in a container. */
+static char *image_path(pid_t tid, const struct pv_mapping *mapping, bool is_program)
+{
+	if (is_program)
+		return pv_format("/proc/%d/exe", tid);
+	if (mapping->deleted)
+		return pv_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+				 mapping->end);
+	return pv_format("/proc/%d/root%s", tid, mapping->name);
+}
+
+static struct pv_error *find_images(struct process *process, pid_t tid)
+{
+	char path[PROC_PATH_SIZE], exe[PATH_MAX] = "";
+	if (readlink(proc_path(path, tid, "exe"), exe, sizeof(exe) - 1) < 0)
+		return pv_error_errno("Cannot read %s", path);
+	pv_vec_each(mapping, &process->mappings) {
+		size_t length = strlen(mapping->name);
+		bool is_program = !strncmp(exe, mapping->name, length) &&
+				  !strcmp(exe + length, mapping->deleted ? " (deleted)" : "");
+		if (pv_mapping_starts_image(&process->mappings, mapping) &&
+		    !pv_images_add(&process->images, mapping, image_path(tid, mapping, is_program),
+				   is_program))
+			return pv_error_no_memory();
+	}
+	return NULL;
+}
+
+static struct pv_error *attach(struct process *process)
+{
+	/* A thread may start another before it stops, so go round until none is new. */
+	size_t before;
+	do {
+		before = process->threads.count;
+		PV_TRY(stop_listed_threads(process));
+	} while (process->threads.count > before);
+	if (!process->threads.count)
+		return no_process(process->pid);
+
+	/* The main thread may have exited, and its files in /proc are then empty. */
+	pid_t tid = (pid_t)process->threads.items[0].id;
+	char path[PROC_PATH_SIZE];
+	process->memory = open(proc_path(path, tid, "mem"), O_RDONLY | O_CLOEXEC);
+	if (process->memory < 0)
+		return pv_error_errno("Cannot read %s", path);
+	PV_TRY(read_mappings(process, tid));
+	return find_images(process, tid);
+}
+
+struct pv_error *pv_process_open(pid_t pid, struct pv_target **target)
+{
+	static const struct pv_target_ops ops = {process_read, process_threads, process_images,
+						 process_destroy};
+	struct process *process = malloc(sizeof(*process));
+	if (!process)
+		return pv_error_no_memory();
+	*process = (struct process){.target.ops = &ops, .pid = pid, .memory = -1};
+	struct pv_error *error = attach(process);
+	if (error)
+		process_destroy(&process->target);
+	else
+		*target = &process->target;
+	return error;
+}
