@@ -12,6 +12,7 @@ struct pv_mapped_file {
 	uint64_t size;
 };
 
+/* These values are in saved recordings. */
 enum pv_ending {
 	PV_ENDING_CUT_SHORT, /* the recording stops before the program did */
 	PV_ENDING_EXIT,
@@ -31,11 +32,17 @@ struct pv_recording_info {
 	size_t auxv_size;
 	const struct pv_mapped_file *files;
 	size_t file_count;
-	/* If not, cpuid ran for real, and must do so in the replay, on the same model of CPU. */
+	/* Whether the replay must trap cpuid. If not, it ran for real or not at all. */
 	bool cpuid_trapped;
+	/* Where cpuid ran for real, the replay must run on this CPU, which it names. Else -1. */
+	int required_cpu;
 	enum pv_ending ending;
-	int status;		   /* the exit status or the signal */
-	const char *why_cut_short; /* a sentence, or NULL */
+	int status;		     /* the exit status or the signal */
+	const char *why_cut_short;   /* a sentence, or NULL */
+	uint64_t wall_clock_ns;	     /* when it began, since the Unix epoch */
+	uint64_t user_ns, system_ns; /* CPU time of the whole run and its children; 0 if unknown */
+	const char *const *command;
+	size_t command_count;
 };
 
 struct pv_recording;
@@ -46,7 +53,7 @@ void pv_recording_close(struct pv_recording *recording);
 const struct pv_recording_info *pv_recording_info(const struct pv_recording *recording);
 /* Fails, naming the feature, if this machine cannot run the recorded code. */
 struct pv_error *pv_recording_check_cpu(const struct pv_recording *recording);
-/* The event lasts until the next call. */
+/* The event lasts until the next call. Its XSAVE areas are laid out for this machine. */
 struct pv_error *pv_recording_event(struct pv_recording *recording, uint64_t number,
 				    const struct pv_event **event);
 
