@@ -1,0 +1,198 @@
+#include "replay/play/machine.h"
+
+#include <signal.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "replay/play/effects.h"
+
+#define SYSCALL_LENGTH 2
+#define INT3_LENGTH 1
+
+static struct pv_recorded_thread *find_thread(struct pv_machine *machine, int64_t id)
+{
+	pv_vec_each(thread, &machine->threads)
+		if (thread->id == id)
+			return thread;
+	return NULL;
+}
+
+static struct pv_error *keep_xstate(struct pv_recorded_thread *thread, const uint8_t *area,
+				    size_t size)
+{
+	uint8_t *copy = realloc(thread->xstate, size + 1);
+	if (!copy)
+		return pv_error_no_memory();
+	thread->xstate = memcpy(copy, area, size);
+	thread->xstate_size = size;
+	return NULL;
+}
+
+struct pv_error *pv_machine_thread(struct pv_machine *machine, int64_t id,
+				   struct pv_recorded_thread **thread)
+{
+	uint8_t area[PV_XSTATE_MAX];
+	size_t size = 0;
+	*thread = find_thread(machine, id);
+	if (!*thread || id != machine->thread)
+		return NULL;
+	(*thread)->regs = machine->task.regs;
+	PV_TRY(pv_task_get_xstate(&machine->task, area, &size));
+	return keep_xstate(*thread, area, size);
+}
+
+static struct pv_error *switch_to(struct pv_machine *machine, int32_t id)
+{
+	struct pv_recorded_thread *thread;
+	if (id == machine->thread)
+		return NULL;
+	PV_TRY(pv_machine_thread(machine, machine->thread, &thread));
+	thread = find_thread(machine, id);
+	if (!thread || !thread->xstate)
+		return pv_error(PV_ERR_BAD_FILE,
+				"The recording is damaged: event %" PRIu64
+				" runs thread %d, which has not started. Record again.",
+				machine->event, id);
+	machine->thread = id;
+	machine->task.regs = thread->regs;
+	machine->task.regs_stale = true;
+	return pv_task_set_xstate(&machine->task, thread->xstate, thread->xstate_size);
+}
+
+static struct pv_error *apply_to_thread(struct pv_machine *machine, const struct pv_effect *effect)
+{
+	struct pv_recorded_thread *thread = find_thread(machine, effect->thread);
+	bool current = effect->thread == machine->thread;
+	if (!thread) {
+		if (!pv_vec_push(&machine->threads,
+				 (struct pv_recorded_thread){.id = effect->thread}))
+			return pv_error_no_memory();
+		thread = &machine->threads.items[machine->threads.count - 1];
+	}
+	if (effect->kind == PV_EFFECT_REGS) {
+		*(current ? &machine->task.regs : &thread->regs) = effect->regs;
+		machine->task.regs_stale = true;
+	} else if (effect->kind == PV_EFFECT_XSTATE) {
+		return current ? pv_task_set_xstate(&machine->task, effect->bytes, effect->size)
+			       : keep_xstate(thread, effect->bytes, effect->size);
+	} else {
+		const struct pv_recorded_thread *end =
+			machine->threads.items + --machine->threads.count;
+		free(thread->xstate);
+		memmove(thread, thread + 1, (end - thread) * sizeof(*thread));
+	}
+	return NULL;
+}
+
+static struct pv_error *enter_event(struct pv_machine *machine, uint64_t number)
+{
+	const struct pv_event *event;
+	PV_TRY(pv_recording_event(machine->recording, number, &event));
+	machine->event = number;
+	for (size_t i = 0; i < event->effect_count; i++) {
+		const struct pv_effect *effect = &event->effects[i];
+		PV_TRY(pv_effect_is_on_memory(effect) ? pv_effect_apply(machine, effect)
+						      : apply_to_thread(machine, effect));
+	}
+	machine->kind = event->kind;
+	machine->signal = event->signal;
+	machine->time_ns = event->time_ns;
+	machine->last_instruction = 0;
+	if (event->kind == PV_EVENT_SYSCALL)
+		machine->last_instruction = event->regs.r[PV_RIP] - SYSCALL_LENGTH;
+	else if (event->kind == PV_EVENT_FAULT && event->signal == SIGTRAP)
+		machine->last_instruction = event->regs.r[PV_RIP] - INT3_LENGTH;
+	return switch_to(machine, event->thread);
+}
+
+struct pv_error *pv_machine_advance(struct pv_machine *machine)
+{
+	return enter_event(machine, machine->event + 1);
+}
+
+struct pv_error *pv_machine_boot(struct pv_machine *machine, struct pv_recording *recording)
+{
+	const struct pv_recording_info *info = pv_recording_info(recording);
+	*machine = (struct pv_machine){.recording = recording};
+	PV_TRY(pv_task_spawn(&machine->task, info->cpuid_trapped));
+	return enter_event(machine, info->first_event);
+}
+
+struct pv_error *pv_machine_fork(struct pv_machine *machine, struct pv_machine *copy)
+{
+	*copy = *machine;
+	memset(&copy->threads, 0, sizeof(copy->threads));
+	memset(&copy->images, 0, sizeof(copy->images));
+	PV_TRY(pv_task_fork(&machine->task, &copy->task));
+	pv_vec_each(image, &machine->images)
+		if (!pv_vec_push(&copy->images, *image))
+			return pv_error_no_memory();
+	pv_vec_each(thread, &machine->threads) {
+		if (!pv_vec_push(&copy->threads, (struct pv_recorded_thread){.id = thread->id,
+									     .regs = thread->regs}))
+			return pv_error_no_memory();
+		if (thread->xstate)
+			PV_TRY(keep_xstate(&copy->threads.items[copy->threads.count - 1],
+					   thread->xstate, thread->xstate_size));
+	}
+	return NULL;
+}
+
+pid_t pv_machine_deinit(struct pv_machine *machine)
+{
+	pv_vec_each(thread, &machine->threads)
+		free(thread->xstate);
+	pv_vec_deinit(&machine->threads);
+	pv_vec_deinit(&machine->images);
+	return pv_task_kill(&machine->task);
+}
+
+static struct pv_error *diverged(const struct pv_machine *machine, const char *what)
+{
+	return pv_error(PV_ERR_DIVERGED,
+			"The replay diverged from the recording at event %" PRIu64 " (pc 0x%" PRIx64
+			"): %s differs. Nothing from there on can be trusted. Record again, on "
+			"this machine; memory shared with another process is one cause.",
+			machine->event, machine->task.regs.r[PV_RIP], what);
+}
+
+static bool hash_range(struct pv_task *task, struct pv_range range, XXH3_state_t *state)
+{
+	uint8_t buffer[32768];
+	for (uint64_t done = 0; done < range.size; done += sizeof(buffer)) {
+		size_t size = PV_MIN(range.size - done, sizeof(buffer));
+		if (!pv_task_read(task, range.address + done, buffer, size))
+			return false;
+		XXH3_64bits_update(state, buffer, size);
+	}
+	return true;
+}
+
+static struct pv_error *verify_memory(struct pv_machine *machine, const struct pv_event *event)
+{
+	XXH3_state_t *state = XXH3_createState();
+	if (!state)
+		return pv_error_no_memory();
+	XXH3_64bits_reset(state);
+	bool same = true;
+	for (size_t i = 0; same && i < event->checked_count; i++)
+		same = hash_range(&machine->task, event->checked[i], state);
+	same = same && XXH3_64bits_digest(state) == event->hash;
+	XXH3_freeState(state);
+	return same ? NULL : diverged(machine, "the content of memory");
+}
+
+struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop stop)
+{
+	const struct pv_event *event;
+	PV_TRY(pv_recording_event(machine->recording, machine->event, &event));
+	bool at_syscall = stop == PV_TASK_SYSCALL;
+	if (at_syscall != (event->kind == PV_EVENT_SYSCALL))
+		return diverged(machine, "the reason for stopping");
+	/* Not eflags, nor its copy in r11: CPUs differ in the flags that they leave undefined. */
+	for (enum pv_reg reg = 0; reg <= PV_RIP; reg++)
+		if (machine->task.regs.r[reg] != event->regs.r[reg] &&
+		    !(at_syscall && reg == PV_R11))
+			return diverged(machine, pv_reg_name(reg));
+	return event->checked_count ? verify_memory(machine, event) : NULL;
+}
