@@ -21,8 +21,8 @@ static bool read_mapped(const struct core *core, pv_addr address, void *buffer, 
 		if (strcmp(core->images.items[i].name, mapping->name) != 0)
 			continue;
 		*size = PV_MIN(*size, mapping->end - address);
-		return pv_read_at(core->files.items[i].fd,
-				  mapping->offset + (address - mapping->start), buffer, *size);
+		return pv_read_whole(core->files.items[i].fd,
+				     mapping->offset + (address - mapping->start), buffer, *size);
 	}
 	return false;
 }
@@ -36,7 +36,7 @@ static struct pv_error *read_piece(const struct core *core, pv_addr address, voi
 	if (segment && address - segment->start < segment->size) {
 		uint64_t into = address - segment->start;
 		*size = PV_MIN(*size, segment->size - into);
-		if (pv_read_at(file->fd, segment->offset + into, buffer, *size))
+		if (pv_read_whole(file->fd, segment->offset + into, buffer, *size))
 			return NULL;
 		return pv_error(PV_ERR_FAULT,
 				"The core file is truncated, and has lost the memory at 0x%" PRIx64
@@ -94,7 +94,7 @@ static bool same_notes(const struct pv_elf *file, const GElf_Phdr *notes, const 
 	uint8_t bytes[PV_PAGE_SIZE];
 	if (notes->p_offset > sizeof(bytes) || notes->p_filesz > sizeof(bytes) - notes->p_offset)
 		return true;
-	return pv_read_at(file->fd, notes->p_offset, bytes, notes->p_filesz) &&
+	return pv_read_whole(file->fd, notes->p_offset, bytes, notes->p_filesz) &&
 	       !memcmp(bytes, page + notes->p_offset, notes->p_filesz);
 }
 

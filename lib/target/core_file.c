@@ -105,7 +105,7 @@ static struct pv_error *read_notes(struct pv_core_file *file, const char *path,
 	if (!bytes)
 		return pv_error_no_memory();
 	struct pv_error *error = NULL;
-	if (!pv_read_at(file->fd, segment->p_offset, bytes, segment->p_filesz))
+	if (!pv_read_whole(file->fd, segment->p_offset, bytes, segment->p_filesz))
 		error = truncated(path);
 	else if (!parse_notes(file, bytes, segment->p_filesz))
 		error = damaged(path);
@@ -136,7 +136,7 @@ static struct pv_error *read_segments(struct pv_core_file *file, const char *pat
 	Elf64_Ehdr header;
 	Elf64_Shdr first;
 	Elf64_Phdr segment;
-	if (!pv_read_at(file->fd, 0, &header, sizeof(header)))
+	if (!pv_read_whole(file->fd, 0, &header, sizeof(header)))
 		return truncated(path);
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
 		return pv_error(PV_ERR_UNSUPPORTED,
@@ -145,13 +145,13 @@ static struct pv_error *read_segments(struct pv_core_file *file, const char *pat
 				path);
 	uint64_t count = header.e_phnum;
 	if (count == PN_XNUM) {
-		if (!pv_read_at(file->fd, header.e_shoff, &first, sizeof(first)))
+		if (!pv_read_whole(file->fd, header.e_shoff, &first, sizeof(first)))
 			return truncated(path);
 		count = first.sh_info;
 	}
 	for (uint64_t i = 0; i < count; i++) {
-		if (!pv_read_at(file->fd, header.e_phoff + i * sizeof(segment), &segment,
-				sizeof(segment)))
+		if (!pv_read_whole(file->fd, header.e_phoff + i * sizeof(segment), &segment,
+				   sizeof(segment)))
 			return truncated(path);
 		PV_TRY(add_segment(file, path, &segment));
 	}

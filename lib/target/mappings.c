@@ -59,7 +59,7 @@ void pv_images_deinit(pv_image_vec *images)
 	pv_vec_deinit(images);
 }
 
-bool pv_read_at(int fd, uint64_t offset, void *buffer, size_t size)
+bool pv_read_whole(int fd, uint64_t offset, void *buffer, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));

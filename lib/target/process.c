@@ -34,7 +34,8 @@ static struct pv_error *process_read(struct pv_target *target, pv_addr address, 
 				     size_t size)
 {
 	struct process *process = (struct process *)target;
-	return pv_read_at(process->memory, address, buffer, size) ? NULL : pv_error_fault(address);
+	return pv_read_whole(process->memory, address, buffer, size) ? NULL
+								     : pv_error_fault(address);
 }
 
 static struct pv_error *process_threads(struct pv_target *target, const struct pv_thread **threads,
