@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -14,9 +13,9 @@
 bool pv_elf_open(struct pv_elf *file, const char *path)
 {
 	*file = (struct pv_elf){0};
-	struct stat status;
 	/* A core names whatever was mapped, and opening a device or a FIFO has side effects. */
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || elf_version(EV_CURRENT) == EV_NONE)
+	if (stat(path, &file->status) || !S_ISREG(file->status.st_mode) ||
+	    elf_version(EV_CURRENT) == EV_NONE)
 		return false;
 	file->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (file->fd < 0)
@@ -40,6 +39,15 @@ void pv_elf_close(struct pv_elf *file)
 	elf_end(file->elf);
 	close(file->fd);
 	*file = (struct pv_elf){0};
+}
+
+bool pv_elf_replaced(const struct pv_elf *file, const char *path)
+{
+	struct stat now;
+	return file->elf && !stat(path, &now) &&
+	       (now.st_dev != file->status.st_dev || now.st_ino != file->status.st_ino ||
+		now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec);
 }
 
 bool pv_elf_segment(const struct pv_elf *file, size_t index, GElf_Phdr *segment)

@@ -3,6 +3,7 @@
 #define PV_SYMBOLS_ELF_FILE_H
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 #include "base/base.h"
 
@@ -11,11 +12,14 @@ struct pv_elf {
 	Elf *elf;
 	int fd;
 	GElf_Ehdr header;
+	struct stat status;
 };
 
 /* False unless `path` is a readable x86-64 ELF file. Contents are read on demand, never mapped. */
 bool pv_elf_open(struct pv_elf *file, const char *path);
 void pv_elf_close(struct pv_elf *file);
+/* Whether `path` now has other contents than when `file` was opened. */
+bool pv_elf_replaced(const struct pv_elf *file, const char *path);
 
 /* False once `index` is past the last segment. */
 bool pv_elf_segment(const struct pv_elf *file, size_t index, GElf_Phdr *segment);

@@ -118,7 +118,7 @@ static bool has_image(const struct pv_symbols *symbols, const struct pv_image *i
 		if (module->image.address == image->address &&
 		    module->image.is_program == image->is_program &&
 		    !strcmp(module->image.path, image->path))
-			return true;
+			return !pv_elf_replaced(&module->file, image->path);
 	return false;
 }
 
@@ -190,11 +190,11 @@ bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_sym
 {
 	bool found = false;
 	pv_vec_each(module, &symbols->modules) {
-		const struct pv_table_entry *entry = pv_symbol_table_find(table_of(module), name);
+		const struct pv_symbol *entry = pv_symbol_table_find(table_of(module), name);
 		/* ld.so has private copies of libc's functions, which the program never calls. */
 		bool decides = entry && (entry->is_global || module->image.is_program);
 		if (decides || (entry && !found)) {
-			*symbol = loaded(module, &entry->symbol);
+			*symbol = loaded(module, entry);
 			found = true;
 		}
 		if (decides)

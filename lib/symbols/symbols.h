@@ -23,7 +23,7 @@ struct pv_symbol {
 	const char *name;
 	pv_addr address;
 	uint64_t size;
-	bool is_function;
+	bool is_function, is_global;
 	bool in_code;	  /* its section holds instructions, whatever its type says */
 	bool is_resolver; /* an ifunc: this is the code that chooses the function, not the function
 			   */
@@ -48,7 +48,7 @@ typedef PV_VEC(pv_addr) pv_addr_vec;
 struct pv_error *pv_symbols_create(const struct pv_image *images, size_t count,
 				   struct pv_symbols **symbols);
 void pv_symbols_destroy(struct pv_symbols *symbols);
-/* Whether `symbols` was made from just these images. */
+/* Whether `symbols` was made from just these images, and none of their files has changed. */
 bool pv_symbols_made_from(const struct pv_symbols *symbols, const struct pv_image *images,
 			  size_t count);
 

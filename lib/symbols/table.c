@@ -58,12 +58,12 @@ static bool read_entry(const struct source *source, int index, struct pv_table_e
 	    !(section.sh_flags & SHF_ALLOC))
 		return false;
 	entry->rank = rank_of(source, index, &raw);
-	entry->is_global = GELF_ST_BIND(raw.st_info) != STB_LOCAL;
 	entry->symbol = (struct pv_symbol){
 		.name = name,
 		.address = raw.st_value,
 		.size = raw.st_size,
 		.is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
+		.is_global = GELF_ST_BIND(raw.st_info) != STB_LOCAL,
 		.in_code = section.sh_flags & SHF_EXECINSTR,
 		.is_resolver = type == STT_GNU_IFUNC,
 	};
@@ -122,11 +122,10 @@ void pv_symbol_table_deinit(struct pv_symbol_table *table)
 	free(table->by_name);
 }
 
-const struct pv_table_entry *pv_symbol_table_find(const struct pv_symbol_table *table,
-						  const char *name)
+const struct pv_symbol *pv_symbol_table_find(const struct pv_symbol_table *table, const char *name)
 {
 	uint32_t found = table->entries.count ? *slot_of(table, name) : 0;
-	return found ? &table->entries.items[found - 1] : NULL;
+	return found ? &table->entries.items[found - 1].symbol : NULL;
 }
 
 /* The best of several at one address comes last, where a search ends. */

@@ -8,7 +8,6 @@
 struct pv_table_entry {
 	struct pv_symbol symbol;
 	unsigned rank; /* among symbols with one name or one address, the highest wins */
-	bool is_global;
 };
 
 struct pv_table_position {
@@ -28,8 +27,7 @@ struct pv_symbol_table {
 void pv_symbol_table_init(struct pv_symbol_table *table, const struct pv_elf *file,
 			  const struct pv_elf *debug);
 void pv_symbol_table_deinit(struct pv_symbol_table *table);
-const struct pv_table_entry *pv_symbol_table_find(const struct pv_symbol_table *table,
-						  const char *name);
+const struct pv_symbol *pv_symbol_table_find(const struct pv_symbol_table *table, const char *name);
 const struct pv_symbol *pv_symbol_table_before(struct pv_symbol_table *table, pv_addr address);
 
 #endif
