@@ -6,6 +6,7 @@
 #define PV_SESSION_SESSION_H
 
 #include "analysis/heap.h"
+#include "base/text.h"
 #include "timeline/timeline.h"
 
 struct pv_session;
@@ -30,10 +31,14 @@ void pv_session_destroy(struct pv_session *session);
 /* Goes to a MOMENT of the built-in replayer, or to the default one if `moment` is NULL. */
 struct pv_error *pv_session_seek(struct pv_session *session, const char *moment);
 
+/* Whether the session opened a recording, and so has moments. */
+bool pv_session_has_moments(const struct pv_session *session);
+
 struct pv_target *pv_session_target(struct pv_session *session);
 struct pv_progress *pv_session_progress(struct pv_session *session);
 /* PV_ERR_NO_RECORDING, with how to make one, if there is none. */
 struct pv_error *pv_session_timeline(struct pv_session *session, struct pv_timeline **timeline);
+struct pv_error *pv_session_symbols(struct pv_session *session, struct pv_symbols **symbols);
 struct pv_error *pv_session_runtime(struct pv_session *session, struct pv_runtime **runtime);
 struct pv_error *pv_session_heap(struct pv_session *session, struct pv_heap **heap);
 /* Resolves an OBJECT. */
@@ -43,5 +48,27 @@ struct pv_error *pv_session_object(struct pv_session *session, const char *text,
 /* Both are about the answer under way. `partial` also gives its reason as a warning. */
 PV_PRINTF(2, 3) void pv_session_warn(struct pv_session *session, const char *format, ...);
 PV_PRINTF(2, 3) void pv_session_partial(struct pv_session *session, const char *format, ...);
+
+/* The moment that an answer is about. */
+struct pv_session_moment {
+	const char *name; /* a MOMENT, or "now"; it lasts until the next seek */
+	/* Each of these is -1 if unknown, or not of this kind of moment. */
+	int64_t collections, event, thread;
+	int64_t gc;	    /* the collection that ends here */
+	int64_t live_bytes; /* at the peak */
+};
+
+struct pv_answer_notes {
+	struct pv_session_moment moment;
+	struct pv_text warnings; /* one to a line; the caller's to free */
+	bool partial;
+};
+
+/*
+ * Between these two the runtime and the heap stay the same objects, wherever the timeline goes.
+ * `moved` says that the answer has left the target at another moment.
+ */
+void pv_session_begin_answer(struct pv_session *session);
+void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_answer_notes *notes);
 
 #endif

@@ -1,0 +1,212 @@
+/* The moments break:SYMBOL[:N] and break:FILE:LINE[:N]. */
+#include <limits.h>
+#include <string.h>
+
+#include "session/internal.h"
+
+struct search {
+	char *name;    /* the symbol, or the file */
+	unsigned line; /* 0 for a symbol */
+	uint64_t wanted, hits;
+	bool ever_found;
+	PV_VEC(struct pv_probe) probes; /* the place's, and then the loader's if it is needed */
+	size_t place_count;
+	pv_addr loader;
+};
+
+/* Takes ":NUMBER" off the end. */
+static bool cut_number(char *text, uint64_t *number)
+{
+	char *colon = strrchr(text, ':');
+	if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+		return false;
+	*number = pv_parse_ordinal(colon + 1);
+	*colon = '\0';
+	return true;
+}
+
+/* NAME:7 is a line if NAME ends as a file's does, and a count after Main.handle or f.part.0. */
+static bool looks_like_file(const char *name)
+{
+	static const char *const extensions[] = {"hs", "lhs", "hsc", "chs", "cmm", "x",	  "y",	"c",
+						 "h",  "cc",  "cpp", "cxx", "hh",  "hpp", "s",	"S",
+						 "rs", "go",  "ml",  "mll", "mly", "rb",  "scm"};
+	const char *dot = strrchr(name, '.');
+	for (size_t i = 0; dot && i < PV_COUNT(extensions); i++)
+		if (!strcmp(dot + 1, extensions[i]))
+			return true;
+	return strchr(name, '/');
+}
+
+static struct pv_error *parse(struct search *search, const char *place)
+{
+	uint64_t last = 1, line = 0;
+	bool numbered = cut_number(search->name, &last);
+	bool is_line = numbered && cut_number(search->name, &line);
+	search->wanted = last;
+	if (!is_line && looks_like_file(search->name)) {
+		is_line = true;
+		line = numbered ? last : 0;
+		search->wanted = 1;
+	}
+	search->line = (unsigned)line;
+	if (*search->name && search->wanted && (!is_line || (line && line <= UINT_MAX)))
+		return NULL;
+	return pv_error(
+		PV_ERR_USAGE,
+		"break:%s is no moment. Write break:SYMBOL[:N] or break:FILE:LINE[:N], counting "
+		"from 1.",
+		place);
+}
+
+static const struct pv_image *image_at(struct pv_symbols *symbols, pv_addr address)
+{
+	const struct pv_image *image;
+	pv_symbols_segment(symbols, address, &image);
+	return image;
+}
+
+/* `settled` says that no library could change the answer. */
+static struct pv_error *find_symbol(struct search *search, struct pv_symbols *symbols,
+				    pv_addr_vec *addresses, bool *settled)
+{
+	struct pv_symbol symbol;
+	if (!pv_symbols_find(symbols, search->name, &symbol))
+		return NULL;
+	const struct pv_image *image = image_at(symbols, symbol.address);
+	*settled = image && image->is_program;
+	/* The loader has its own read, mmap and so on, which show only if it has a debug file. */
+	if (!*settled && !symbol.is_global && image == image_at(symbols, search->loader))
+		return NULL;
+	if (!symbol.in_code)
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"%s is data, so it is never reached. Name a function, or FILE:LINE.",
+			search->name);
+	if (symbol.is_resolver)
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"%s is an indirect function, whose code is chosen for the CPU. Name that "
+			"code, or a caller.",
+			search->name);
+	return pv_vec_push(addresses, symbol.address) ? NULL : pv_error_no_memory();
+}
+
+static bool add_probe(struct search *search, pv_addr address)
+{
+	pv_vec_each(probe, &search->probes)
+		if (probe->address == address)
+			return true;
+	return pv_vec_push(&search->probes,
+			   (struct pv_probe){.kind = PV_PROBE_CODE, .address = address});
+}
+
+/* Looks for the place in what is mapped now. */
+static struct pv_error *set_probes(struct pv_session *session, struct search *search)
+{
+	struct pv_symbols *symbols;
+	struct pv_probe loader;
+	PV_TRY(pv_session_symbols(session, &symbols));
+	search->loader = pv_loader_probe(symbols, &loader) ? loader.address : 0;
+
+	pv_addr_vec addresses = {0};
+	bool settled = false, ok = true;
+	struct pv_error *error =
+		search->line ? pv_symbols_line(symbols, search->name, search->line, &addresses)
+			     : find_symbol(search, symbols, &addresses, &settled);
+	search->probes.count = 0;
+	pv_vec_each(address, &addresses)
+		ok = ok && add_probe(search, *address);
+	pv_vec_deinit(&addresses);
+	search->place_count = search->probes.count;
+	search->ever_found |= search->place_count > 0;
+	if (settled)
+		search->loader = 0;
+	ok = ok && (!search->loader || add_probe(search, search->loader));
+	return error || ok ? error : pv_error_no_memory();
+}
+
+static bool count_hit(void *context, const struct pv_stop *hit)
+{
+	struct search *search = context;
+	search->hits += hit->probe < search->place_count;
+	return search->hits == search->wanted || hit->thread.regs.r[PV_RIP] == search->loader;
+}
+
+static struct pv_error *not_found(struct pv_session *session, const struct search *search)
+{
+	const char *name = search->name;
+	if (search->line && !pv_symbols_program_has_dwarf(session->symbols))
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"The program has no line numbers, so %s:%u cannot be found. Compile it "
+			"with -g, or name a symbol.",
+			name, search->line);
+	if (search->line)
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"No code is marked as %s:%u. Optimisation leaves many lines with none: "
+			"try the function's first line, or a symbol.",
+			name, search->line);
+	if (*name >= 'A' && *name <= 'Z' && strchr(name, '.'))
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"Source names such as %s are not supported yet in break:. Use "
+				"break:FILE:LINE, or a symbol as `nm` prints it.",
+				name);
+	return pv_error(PV_ERR_NO_MOMENT,
+			"Neither the program nor its libraries have a symbol %s. Use one that `nm` "
+			"prints, or break:FILE:LINE.",
+			name);
+}
+
+static struct pv_error *too_few_hits(const struct search *search, const char *place)
+{
+	if (!search->hits)
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"There is no break:%s: that place is never reached in this recording. "
+			"Choose another, or `peak`.",
+			place);
+	return pv_error(PV_ERR_NO_MOMENT,
+			"There is no break:%s: that place is reached only %" PRIu64
+			" time%s. Choose a lower count.",
+			place, search->hits, search->hits == 1 ? "" : "s");
+}
+
+static struct pv_error *run_search(struct pv_session *session, struct search *search,
+				   const char *place)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct pv_stop stop = {.reason = PV_STOP_PROBE};
+	PV_TRY(parse(search, place));
+	PV_TRY(set_probes(session, search));
+	/* No run stops where it began, which is the entry point of a static program. */
+	PV_TRY(pv_target_thread(timeline->target, &stop.thread));
+	for (size_t i = 0; i < search->place_count; i++)
+		search->hits += search->probes.items[i].address == stop.thread.regs.r[PV_RIP];
+
+	while (search->hits < search->wanted && search->probes.count) {
+		struct pv_run run = {.probes = search->probes.items,
+				     .probe_count = search->probes.count,
+				     .accept = count_hit,
+				     .context = search};
+		PV_TRY(timeline->ops->run(timeline, &run, &stop));
+		if (stop.reason != PV_STOP_PROBE)
+			break;
+		if (search->hits < search->wanted)
+			PV_TRY(set_probes(session, search));
+	}
+	if (search->hits == search->wanted)
+		return NULL;
+	return search->ever_found ? too_few_hits(search, place) : not_found(session, search);
+}
+
+struct pv_error *pv_seek_break(struct pv_session *session, const char *place)
+{
+	struct search search = {.name = strdup(place)};
+	struct pv_error *error =
+		search.name ? run_search(session, &search, place) : pv_error_no_memory();
+	pv_vec_deinit(&search.probes);
+	free(search.name);
+	return error;
+}

@@ -1,0 +1,51 @@
+/* What the files of this folder share. */
+#ifndef PV_SESSION_INTERNAL_H
+#define PV_SESSION_INTERNAL_H
+
+#include "session/session.h"
+
+enum pv_origin {
+	PV_ORIGIN_HOST,
+	PV_ORIGIN_RECORDING,
+	PV_ORIGIN_CORE,
+	PV_ORIGIN_PROCESS
+};
+
+struct pv_session {
+	enum pv_origin origin;
+	struct pv_host host; /* the session's own, unless its origin is a host */
+	struct pv_progress *progress;
+
+	/* Each is made when first needed, from the one before. */
+	struct pv_symbols *symbols;
+	struct pv_runtime *runtime;
+	struct pv_heap *heap;
+	uint64_t symbols_epoch;
+	bool answering;
+
+	struct pv_mark *start; /* of a recording */
+	uint64_t start_epoch;
+	char *moment_name;
+	struct pv_session_moment moment;
+	uint64_t moment_epoch; /* once the target has left this, the moment is only "now" */
+
+	struct pv_text target_warnings, warnings;
+	bool partial;
+};
+
+/* A whole number from 1 up, or 0 if `text` is anything else. */
+uint64_t pv_parse_ordinal(const char *text);
+
+/*
+ * Each of these runs forward from the start of a recording. `place` is what follows "break:". A
+ * run with no collection has no peak, and `moment` is renamed for what stands in for it.
+ */
+struct pv_error *pv_seek_break(struct pv_session *session, const char *place);
+struct pv_error *pv_seek_peak(struct pv_session *session, struct pv_session_moment *moment);
+
+/* A probe that is reached whenever libraries are loaded or unloaded. False if there is none. */
+bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe);
+/* Runs forward until the runtime's code is mapped, which may be at once. */
+struct pv_error *pv_seek_runtime(struct pv_session *session, struct pv_runtime **runtime);
+
+#endif

@@ -1,0 +1,163 @@
+/* Takes a recording to a MOMENT. */
+#include <string.h>
+
+#include "session/internal.h"
+
+bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe)
+{
+	struct pv_symbol hook;
+	if (!pv_symbols_find(symbols, "_dl_debug_state", &hook))
+		return false;
+	*probe = (struct pv_probe){.kind = PV_PROBE_CODE, .address = hook.address};
+	return true;
+}
+
+/* With no probe, to the end. */
+static struct pv_error *run_to(struct pv_session *session, const struct pv_probe *probe,
+			       bool *reached)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct pv_run run = {.probes = probe, .probe_count = probe ? 1 : 0};
+	struct pv_stop stop;
+	PV_TRY(timeline->ops->run(timeline, &run, &stop));
+	*reached = stop.reason == PV_STOP_PROBE;
+	return NULL;
+}
+
+struct pv_error *pv_seek_runtime(struct pv_session *session, struct pv_runtime **runtime)
+{
+	for (bool more = true;;) {
+		struct pv_probe loader;
+		struct pv_error *error = pv_session_runtime(session, runtime);
+		if (!error || error->code != PV_ERR_NO_RUNTIME || !more ||
+		    !pv_loader_probe(session->symbols, &loader))
+			return error;
+		pv_error_free(error);
+		PV_TRY(run_to(session, &loader, &more));
+	}
+}
+
+struct counting {
+	struct pv_runtime *runtime;
+	uint64_t wanted, seen;
+	struct pv_error *error;
+};
+
+static bool is_wanted_collection(void *context, const struct pv_stop *hit)
+{
+	struct counting *counting = context;
+	if (!counting->error)
+		counting->error =
+			counting->runtime->ops->collections(counting->runtime, &counting->seen);
+	return counting->error || counting->seen >= counting->wanted;
+}
+
+static struct pv_error *seek_collection(struct pv_session *session, const char *number,
+					struct pv_session_moment *moment)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct counting counting = {.wanted = pv_parse_ordinal(number)};
+	struct pv_probe end;
+	struct pv_stop stop;
+	if (!counting.wanted)
+		return pv_error(PV_ERR_USAGE, "gc:%s is no moment. Collections count from gc:1.",
+				number);
+	PV_TRY(pv_seek_runtime(session, &counting.runtime));
+	PV_TRY(counting.runtime->ops->milestone(counting.runtime, PV_MILESTONE_COLLECTION_END,
+						&end));
+	struct pv_run run = {.probes = &end,
+			     .probe_count = 1,
+			     .accept = is_wanted_collection,
+			     .context = &counting};
+	struct pv_error *error = timeline->ops->run(timeline, &run, &stop);
+	if (error)
+		pv_error_free(counting.error);
+	PV_TRY(error ? error : counting.error);
+	if (stop.reason != PV_STOP_PROBE)
+		return pv_error(PV_ERR_NO_MOMENT,
+				"There is no gc:%s: the recording has %" PRIu64
+				" collection%s. Choose an earlier one, or `exit`.",
+				number, counting.seen, counting.seen == 1 ? "" : "s");
+	if (counting.seen != counting.wanted)
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"The end of collection %s cannot be told. The next that can is gc:%" PRIu64
+			".",
+			number, counting.seen);
+	moment->gc = (int64_t)counting.seen;
+	return NULL;
+}
+
+static struct pv_error *seek_exit(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	struct pv_probe shutdown;
+	bool reached;
+	PV_TRY(pv_seek_runtime(session, &runtime));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &shutdown));
+	PV_TRY(run_to(session, &shutdown, &reached));
+	if (reached)
+		return NULL;
+	return pv_error(PV_ERR_NO_MOMENT,
+			"There is no `exit`: the recording ends before the runtime "
+			"shuts down. Use `end` for its last event.");
+}
+
+static struct pv_error *seek_end(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	enum pv_phase phase;
+	bool reached;
+	PV_TRY(run_to(session, NULL, &reached));
+	if (pv_succeeded(pv_session_runtime(session, &runtime)) &&
+	    pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_FINISHED)
+		pv_session_warn(session, "The heap is gone by `end`. It is last whole at `exit`.");
+	return NULL;
+}
+
+static struct pv_error *seek_named(struct pv_session *session, struct pv_session_moment *moment)
+{
+	const char *name = moment->name;
+	if (!strncmp(name, "break:", 6))
+		return pv_seek_break(session, name + 6);
+	if (!strncmp(name, "gc:", 3))
+		return seek_collection(session, name + 3, moment);
+	if (!strcmp(name, "peak"))
+		return pv_seek_peak(session, moment);
+	if (!strcmp(name, "exit"))
+		return seek_exit(session);
+	if (!strcmp(name, "end"))
+		return seek_end(session);
+	if (!strcmp(name, "stop"))
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"The moment `stop` is not supported yet. Use `peak`, "
+				"or `end` for a run that a signal killed.");
+	return pv_error(
+		PV_ERR_USAGE,
+		"\"%s\" is no moment. Use peak, gc:N, break:SYMBOL[:N], break:FILE:LINE[:N], "
+		"exit or end.",
+		name);
+}
+
+struct pv_error *pv_session_seek(struct pv_session *session, const char *moment)
+{
+	struct pv_timeline *timeline;
+	PV_TRY(pv_session_timeline(session, &timeline));
+	if (!pv_session_has_moments(session))
+		return pv_error(PV_ERR_USAGE,
+				"In GDB a query is about the present stop. Start at a "
+				"moment with `provenance replay DIR --at MOMENT`.");
+	char *name = strdup(moment ? moment : "peak");
+	if (!name)
+		return pv_error_no_memory();
+	free(session->moment_name);
+	session->moment_name = name;
+	session->moment.name = NULL;
+	if (timeline->target->epoch != session->start_epoch)
+		PV_TRY(timeline->ops->seek(timeline, session->start));
+	struct pv_session_moment found = {.name = name, .gc = -1, .live_bytes = -1};
+	PV_TRY(seek_named(session, &found));
+	session->moment = found;
+	session->moment_epoch = timeline->target->epoch;
+	return NULL;
+}

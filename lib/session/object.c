@@ -1,0 +1,92 @@
+/* Turns what the user wrote as an OBJECT into the object. */
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "session/internal.h"
+
+#define DIGITS "0123456789"
+#define OBJECTS "An object is an address (0x4200012340), a register ($rdi) or TYPE@N."
+
+static bool parse_digits(const char *text, int base, uint64_t *value)
+{
+	if (!*text || text[strspn(text, base == 16 ? DIGITS "abcdefABCDEF" : DIGITS)])
+		return false;
+	errno = 0;
+	*value = strtoull(text, NULL, base);
+	return !errno;
+}
+
+uint64_t pv_parse_ordinal(const char *text)
+{
+	uint64_t value;
+	return parse_digits(text, 10, &value) ? value : 0;
+}
+
+static bool parse_address(const char *text, uint64_t *value)
+{
+	return !strncasecmp(text, "0x", 2) ? parse_digits(text + 2, 16, value)
+					   : parse_digits(text, 10, value);
+}
+
+static struct pv_error *read_register(struct pv_session *session, const char *text, uint64_t *value)
+{
+	enum pv_reg reg;
+	struct pv_thread thread;
+	if (!pv_reg_parse(text + 1, &reg))
+		return pv_error(PV_ERR_USAGE, "%s is not a general register. " OBJECTS, text);
+	PV_TRY(pv_target_thread(session->host.target, &thread));
+	*value = thread.regs.r[reg];
+	return NULL;
+}
+
+static struct pv_error *evaluate(struct pv_session *session, const char *text, uint64_t *value)
+{
+	const struct pv_host *host = &session->host;
+	if (parse_address(text, value))
+		return NULL;
+	if (host->evaluate)
+		return host->evaluate(host->context, text, value);
+	if (*text == '$')
+		return read_register(session, text, value);
+	return pv_error(PV_ERR_USAGE, "\"%s\" is not an address. " OBJECTS, text);
+}
+
+static struct pv_error *find_instance(struct pv_heap *heap, const char *text, const char *at,
+				      struct pv_object *object)
+{
+	uint64_t n = pv_parse_ordinal(at + 1);
+	int length = (int)(at - text);
+	if (!n)
+		return pv_error(PV_ERR_USAGE, "Instances count from 1: the first is %.*s@1.",
+				length, text);
+	char *type = strndup(text, (size_t)length);
+	struct pv_error *error =
+		type ? pv_heap_instance(heap, type, n, object) : pv_error_no_memory();
+	free(type);
+	return error;
+}
+
+struct pv_error *pv_session_object(struct pv_session *session, const char *text,
+				   struct pv_object *object)
+{
+	struct pv_heap *heap;
+	uint64_t value = 0;
+	PV_TRY(pv_session_heap(session, &heap));
+	/* Asking whether it is a type may walk the whole heap, and these never are. */
+	if (*text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text)) {
+		const char *at = strrchr(text, '@');
+		if (at && at > text && parse_digits(at + 1, 10, &value))
+			return find_instance(heap, text, at, object);
+		if (pv_heap_knows_type(heap, text))
+			return pv_error(PV_ERR_AMBIGUOUS,
+					"%s is a type, and this needs one object. Use %s@1 for the "
+					"first, or list them with `provenance objects`.",
+					text, text);
+		/* This fails, saying why the heap is unreadable or which types are near. */
+		if (!session->host.evaluate)
+			return pv_heap_instance(heap, text, 1, object);
+	}
+	PV_TRY(evaluate(session, text, &value));
+	return pv_heap_resolve(heap, value, object);
+}
