@@ -38,6 +38,10 @@ struct pv_query {
 
 /* Ends with NULL. */
 extern const struct pv_query *const pv_queries[];
+/* By its name or an alias. NULL if there is none. */
+const struct pv_query *pv_query_find(const char *name);
+/* The error for a name that is no query. `others`, which may be NULL, are the front end's own. */
+struct pv_error *pv_query_unknown(const char *name, const char *const *others);
 
 /* What to print on stdout and on stderr, and the exit status. */
 struct pv_reply {
@@ -48,8 +52,12 @@ struct pv_reply {
 /* `argv` starts with the query's name. */
 struct pv_error *pv_request_parse(enum pv_front_end front_end, int argc, const char *const *argv,
 				  struct pv_request **request);
+/* For reporting a request that could not be parsed. */
+bool pv_arguments_want_json(int argc, const char *const *argv);
 void pv_request_destroy(struct pv_request *request);
 const struct pv_query *pv_request_query(const struct pv_request *request);
+/* NULL in GDB, and with --help. */
+const char *pv_request_target(const struct pv_request *request);
 const char *pv_request_operand(const struct pv_request *request);
 /* NULL if it was not given, and "" for a switch that was. */
 const char *pv_request_option(const struct pv_request *request, const char *name);
@@ -57,13 +65,21 @@ const char *pv_request_option(const struct pv_request *request, const char *name
 struct pv_error *pv_request_number(const struct pv_request *request, const char *name,
 				   uint64_t *value);
 
-/* Answers at the session's present moment. A failure is a reply too. `reply` starts as {0}. */
+/*
+ * Answers at the session's present moment. A failure is a reply too. `reply` starts as {0}. With
+ * --help the reply is the help, and `session` may be NULL.
+ */
 void pv_request_answer(const struct pv_request *request, struct pv_session *session,
 		       struct pv_reply *reply);
+/* Opens the request's TARGET, goes to its moment, answers, and lets the target go. */
+void pv_request_run(const struct pv_request *request, struct pv_progress *progress,
+		    struct pv_reply *reply);
 /* The reply for a failure outside `pv_request_answer`. Frees the error. */
 void pv_reply_failure(struct pv_reply *reply, struct pv_error *error, bool json);
 void pv_reply_deinit(struct pv_reply *reply);
 
 void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
+/* A line for each query that the front end has. */
+void pv_query_list(enum pv_front_end front_end, struct pv_text *out);
 
 #endif

@@ -1,0 +1,69 @@
+/* The help that every front end shows, made from the table. */
+#include "query/request.h"
+#include "render/table.h"
+
+static void write_option(struct pv_text *out, const struct pv_option *option)
+{
+	pv_text_printf(out, "--%s", option->name);
+	if (option->argument)
+		pv_text_printf(out, " %s", option->argument);
+}
+
+static void write_call(struct pv_text *out, const struct pv_query *query, bool with_target)
+{
+	pv_text_printf(out, "%s%s", query->name, with_target ? " TARGET" : "");
+	if (query->operand)
+		pv_text_printf(out, " %s", query->operand);
+}
+
+static bool takes_target(const struct pv_query *query, enum pv_front_end front_end)
+{
+	return front_end == PV_FRONT_COMMAND_LINE && !query->gdb_only;
+}
+
+void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out)
+{
+	pv_text_printf(out, "provenance ");
+	write_call(out, query, takes_target(query, front_end));
+	for (const struct pv_option *option = query->options; option && option->name; option++) {
+		pv_text_printf(out, " [");
+		write_option(out, option);
+		pv_text_printf(out, "]");
+	}
+	pv_text_printf(out, "%s [--json]", takes_target(query, front_end) ? " [--at MOMENT]" : "");
+}
+
+static void add_options(struct pv_table *table, const struct pv_option *option)
+{
+	for (; option && option->name; option++) {
+		write_option(pv_table_cell(table), option);
+		pv_text_printf(pv_table_cell(table), "%s", option->help);
+	}
+}
+
+void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out)
+{
+	pv_text_printf(out, "%s\nUsage%s: ", query->summary,
+		       query->gdb_only && front_end != PV_FRONT_GDB ? ", in GDB only" : "");
+	pv_query_usage(query, front_end, out);
+	pv_text_printf(out, "\n\n");
+	struct pv_table table = {.columns = "ll", .indent = 2};
+	add_options(&table, query->options);
+	add_options(&table, takes_target(query, front_end) ? pv_target_options : NULL);
+	add_options(&table, pv_common_options);
+	pv_table_finish(&table, out);
+	if (query->example)
+		pv_text_printf(out, "\nExample: %s\n", query->example);
+}
+
+void pv_query_list(enum pv_front_end front_end, struct pv_text *out)
+{
+	struct pv_table table = {.columns = "ll", .indent = 2};
+	for (const struct pv_query *const *query = pv_queries; *query; query++) {
+		bool elsewhere = (*query)->gdb_only && front_end != PV_FRONT_GDB;
+		write_call(pv_table_cell(&table), *query, takes_target(*query, front_end));
+		pv_text_printf(pv_table_cell(&table), "%s%s", (*query)->summary,
+			       elsewhere ? " (in GDB)" : "");
+	}
+	pv_table_finish(&table, out);
+}

@@ -1,0 +1,26 @@
+/* A parsed request, as the files of the query framework share it. Queries use query.h. */
+#ifndef PV_QUERY_REQUEST_H
+#define PV_QUERY_REQUEST_H
+
+#include "query/query.h"
+
+struct pv_given_option {
+	const char *name;
+	char *value;
+};
+
+struct pv_request {
+	enum pv_front_end front_end;
+	const struct pv_query *query;
+	char *target;
+	struct pv_text operand;
+	PV_VEC(struct pv_given_option) options;
+};
+
+/* The options that every query has: anywhere, and on the command line alone. */
+extern const struct pv_option pv_common_options[], pv_target_options[];
+
+/* "provenance inspect TARGET OBJECT [OPTIONS]" */
+void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
+
+#endif

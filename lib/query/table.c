@@ -1,0 +1,62 @@
+/* The table of queries, and what is said of a name that is not in it. */
+#include <string.h>
+
+#include "base/spelling.h"
+#include "query/query.h"
+
+/* One line for each, in the order that help lists them. X(census) is pv_query_census. */
+#define QUERIES(X) /* none */
+
+#define DECLARE(name) extern const struct pv_query pv_query_##name;
+#define ADDRESS(name) &pv_query_##name,
+QUERIES(DECLARE)
+const struct pv_query *const pv_queries[] = {QUERIES(ADDRESS) NULL};
+
+static const char *const planned[] = {"run",   "doctor", "shell", "roots",  "dominators",
+				      "sites", "calls",	 "stats", "export", "report"};
+
+const struct pv_query *pv_query_find(const char *name)
+{
+	if (!strcmp(name, "find-retainer"))
+		name = "retainers";
+	for (const struct pv_query *const *query = pv_queries; *query; query++)
+		if (!strcmp((*query)->name, name))
+			return *query;
+	return NULL;
+}
+
+struct suggestion {
+	const char *typed, *best;
+	size_t distance;
+};
+
+static void consider(struct suggestion *suggestion, const char *name)
+{
+	const char *typed = suggestion->typed;
+	size_t distance =
+		strlen(typed) > 2 && strstr(name, typed) ? 1 : pv_edit_distance(typed, name);
+	if (distance < suggestion->distance) {
+		suggestion->best = name;
+		suggestion->distance = distance;
+	}
+}
+
+struct pv_error *pv_query_unknown(const char *name, const char *const *others)
+{
+	for (size_t i = 0; i < PV_COUNT(planned); i++)
+		if (!strcmp(planned[i], name))
+			return pv_error(PV_ERR_USAGE,
+					"`%s` is not built yet. `provenance help` lists what is.",
+					name);
+	struct suggestion suggestion = {.typed = name, .distance = 3};
+	for (const struct pv_query *const *query = pv_queries; *query; query++)
+		consider(&suggestion, (*query)->name);
+	consider(&suggestion, "find-retainer");
+	for (; others && *others; others++)
+		consider(&suggestion, *others);
+	if (suggestion.best)
+		return pv_error(PV_ERR_USAGE, "There is no command `%s`. Did you mean `%s`?", name,
+				suggestion.best);
+	return pv_error(PV_ERR_USAGE, "There is no command `%s`. `provenance help` lists them.",
+			name);
+}
