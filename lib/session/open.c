@@ -61,7 +61,7 @@ static struct pv_error *open_file(struct pv_session *session, const char *path, 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return pv_error_errno("Cannot read %s", path);
-	(void)pv_read_at(fd, 0, &header, sizeof(header));
+	(void)pv_read_whole(fd, 0, &header, sizeof(header));
 	close(fd);
 	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return pv_error(PV_ERR_BAD_FILE, "%s is not a core file. " TARGETS, path);
