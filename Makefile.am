@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/lib
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wno-unused-parameter -fvisibility=hidden $(SANITIZE_CFLAGS)
+	-Wno-unused-parameter -fvisibility=hidden $(WERROR_CFLAGS) $(SANITIZE_CFLAGS)
 
 # The program and the C tests link all of the library's code; the shared library, which GDB
 # loads, exports only what is marked PV_EXPORT.
@@ -22,8 +22,23 @@ TESTS = $(check_PROGRAMS)
 # Programs that only the Python tests run.
 noinst_PROGRAMS =
 
-EXTRA_DIST = README.md docs scripts testprogs
+EXTRA_DIST = README.md docs scripts testprogs tests .ci .clang-format .clang-tidy .flake8
 CLEANFILES =
+
+# `make check` is the C tests, and then the Python ones, which use the built program.
+check-c: check-TESTS
+check-local: check-TESTS
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) check-python
+check-python: all
+	$(AM_V_at)PROVENANCE_BUILD='$(abs_builddir)' $(TEST_PYTHON) -B -m pytest -q \
+		-p no:cacheprovider $(PYTEST_FLAGS) '$(abs_srcdir)/tests'
+.PHONY: check-c check-python
+
+# Whole folders are distributed, and running or building in them leaves these.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .libs -o -name .dirstamp \
+		-o -name '*.o' -o -name '*.hi' \) -prune -exec rm -rf {} +
 
 include lib/base/files.am
 include lib/symbols/files.am

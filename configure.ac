@@ -48,5 +48,13 @@ AS_IF([test "$enable_sanitizers" = yes],
   [SANITIZE_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([SANITIZE_CFLAGS])
 
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
+AC_SUBST([WERROR_CFLAGS])
+
+dnl The system's own first: that is the one to which its packages add pytest.
+AC_ARG_VAR([TEST_PYTHON], [the Python, with pytest and pexpect, that runs the tests])
+AC_PATH_PROG([TEST_PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
