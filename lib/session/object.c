@@ -67,11 +67,12 @@ static struct pv_error *find_instance(struct pv_heap *heap, const char *text, co
 	return error;
 }
 
-struct pv_error *pv_session_object(struct pv_session *session, const char *text,
-				   struct pv_object *object)
+struct pv_error *pv_session_pointer(struct pv_session *session, const char *text,
+				    struct pv_object *object, uint64_t *pointer)
 {
 	struct pv_heap *heap;
 	uint64_t value = 0;
+	*object = (struct pv_object){0};
 	PV_TRY(pv_session_heap(session, &heap));
 	/* Asking whether it is a type may walk the whole heap, and these never are. */
 	if (*text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text)) {
@@ -87,6 +88,15 @@ struct pv_error *pv_session_object(struct pv_session *session, const char *text,
 		if (!session->host.evaluate)
 			return pv_heap_instance(heap, text, 1, object);
 	}
-	PV_TRY(evaluate(session, text, &value));
-	return pv_heap_resolve(heap, value, object);
+	return evaluate(session, text, pointer);
+}
+
+struct pv_error *pv_session_object(struct pv_session *session, const char *text,
+				   struct pv_object *object)
+{
+	struct pv_heap *heap;
+	uint64_t pointer = 0;
+	PV_TRY(pv_session_heap(session, &heap));
+	PV_TRY(pv_session_pointer(session, text, object, &pointer));
+	return object->address ? NULL : pv_heap_resolve(heap, pointer, object);
 }

@@ -44,6 +44,9 @@ struct pv_error *pv_session_heap(struct pv_session *session, struct pv_heap **he
 /* Resolves an OBJECT. */
 struct pv_error *pv_session_object(struct pv_session *session, const char *text,
 				   struct pv_object *object);
+/* The same for TYPE@N. Anything else is only evaluated, and the object's address is left 0. */
+struct pv_error *pv_session_pointer(struct pv_session *session, const char *text,
+				    struct pv_object *object, uint64_t *pointer);
 
 /* Both are about the answer under way. `partial` also gives its reason as a warning. */
 PV_PRINTF(2, 3) void pv_session_warn(struct pv_session *session, const char *format, ...);
