@@ -8,6 +8,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *usage, *summary; /* NULL for one that only other commands run */
 } commands[] = {
+	{"record", pv_command_record, "[-o DIR] [--engine builtin|rr] -- PROGRAM ARGS",
+	 "run a program, and save a recording of it"},
 	{0},
 };
 

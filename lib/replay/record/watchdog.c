@@ -1,0 +1,58 @@
+/*
+ * A thread keeps its turn until its next event. One that has none, such as a loop that waits for
+ * a flag, holds up the signals and the threads that could end it.
+ */
+#include "replay/record/recorder.h"
+
+#define SECOND (1000 * PV_MILLISECOND)
+#define LONG_RUN_NS (50 * PV_MILLISECOND)
+/* Longer than most garbage collections, which have no events either. */
+#define SPIN_NS (10 * SECOND)
+/* One request can reach us twice, as from timeout(1). */
+#define REPEAT_NS (100 * PV_MILLISECOND)
+
+static uint64_t quiet_since(const struct pv_recorder *recorder)
+{
+	return PV_MAX(recorder->turn_ns, recorder->log.last_event_ns);
+}
+
+static bool holds_up_others(const struct pv_recorder *recorder)
+{
+	pv_vec_each(thread, &recorder->threads)
+		if (pv_tracee_can_go(*thread))
+			return true;
+	return pv_signals_waiting(recorder->turn);
+}
+
+void pv_watch_turn(struct pv_recorder *recorder)
+{
+	struct pv_tracee *thread = recorder->turn;
+	uint64_t quiet_ns = pv_now_ns() - quiet_since(recorder);
+	if (!recorder->recording || !thread || thread->stop || quiet_ns < LONG_RUN_NS)
+		return;
+	if (thread->phase == PV_PHASE_IN_CALL && thread->call.rule->flags & PV_CALL_UNSUPPORTED)
+		pv_call_unsupported(recorder, &thread->call);
+	if (thread->phase != PV_PHASE_RUNNING)
+		return;
+	pv_signals_hurry_fatal(thread);
+	if (quiet_ns < SPIN_NS || recorder->warned_of_spin || !holds_up_others(recorder))
+		return;
+	recorder->warned_of_spin = true;
+	pv_notice(recorder,
+		  "Thread %d has made no system call for %llu seconds, and a signal or another "
+		  "thread is waiting until it does. If it is spinning, press Ctrl-C twice.",
+		  thread->tid, SPIN_NS / SECOND);
+}
+
+void pv_watch_interrupt(struct pv_recorder *recorder)
+{
+	uint64_t now = pv_now_ns(), previous = recorder->interrupt_ns;
+	const struct pv_tracee *thread = recorder->turn;
+	if (now - previous < REPEAT_NS)
+		return;
+	recorder->interrupt_ns = now;
+	if (thread && thread->phase == PV_PHASE_RUNNING && quiet_since(recorder) < previous)
+		pv_cannot_record(recorder,
+				 "was interrupted twice while thread %d made no system call",
+				 thread->tid);
+}
