@@ -34,7 +34,7 @@ def addr2line(program, addresses):
 
 
 def nm(program, *flags):
-    rows = [line.split() for line in run("nm", "--defined-only", *flags, program).stdout.splitlines()]
+    rows = map(str.split, run("nm", "--defined-only", *flags, program).stdout.splitlines())
     return [(name, kind, int(address, 16)) for address, kind, name in rows]
 
 
