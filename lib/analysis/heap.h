@@ -9,10 +9,13 @@
 #include "runtime/runtime.h"
 
 struct pv_heap;
+struct pv_graph;
 
 struct pv_error *pv_heap_create(struct pv_runtime *runtime, struct pv_progress *progress,
 				struct pv_heap **heap);
 void pv_heap_destroy(struct pv_heap *heap);
+/* It lasts until the target moves. */
+struct pv_error *pv_heap_graph(struct pv_heap *heap, struct pv_graph **graph);
 
 /*
  * The object, live or not, that a tagged or interior pointer points into; PV_ERR_NOT_OBJECT says

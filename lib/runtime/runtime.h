@@ -7,6 +7,7 @@
 #define PV_RUNTIME_RUNTIME_H
 
 #include "base/probe.h"
+#include "base/text.h"
 #include "target/target.h"
 
 /* Somewhere in the code. Unknown is NULL or 0. */
@@ -31,10 +32,11 @@ enum pv_storage {
 struct pv_object {
 	pv_addr address; /* untagged */
 	uint64_t size;	 /* in bytes */
-	uint64_t type;	 /* a key for `type_name` */
+	uint64_t type;	 /* a small key for `type_name`; several keys may share a name */
 	enum pv_storage storage;
 	int generation;	    /* -1 if it has none */
 	pv_addr indirectee; /* if it now only stands for another, as an evaluated thunk does */
+	bool global;	    /* once reached, it is itself the root that people know it by */
 };
 
 struct pv_root {
@@ -48,6 +50,68 @@ struct pv_holder {
 	pv_addr address; /* 0 if no object */
 	const char *type, *field;
 	struct pv_root root; /* `kind` is NULL if no root */
+};
+
+enum pv_edge_kind {
+	PV_EDGE_STRONG,
+	PV_EDGE_KEYED,	      /* keeps its target only while `key` is live */
+	PV_EDGE_CONSERVATIVE, /* a word that points at an object, but may be stale or a number */
+	PV_EDGE_WEAK
+};
+
+struct pv_edge {
+	enum pv_edge_kind kind;
+	pv_addr target; /* an object's own address */
+	pv_addr slot;	/* the word that holds the pointer */
+	pv_addr key;	/* 0 for one that never dies */
+	bool implied;	/* `slot` holds code, and it is the code that refers to the target */
+};
+
+struct pv_edge_visitor {
+	void (*visit)(struct pv_edge_visitor *visitor, const struct pv_edge *edge);
+};
+
+/* A path from one rank is a better answer than any from the next, however short. */
+enum pv_rank {
+	PV_RANK_PROGRAM,  /* what the program holds: stacks, globals, handles given to C */
+	PV_RANK_INTERNAL, /* the runtime's own tables */
+	PV_RANK_CONSERVATIVE,
+	PV_RANK_DYING /* kept only to be finalized, so it revives no key */
+};
+
+/* A root before it is named, as there may be millions. */
+struct pv_start {
+	pv_addr target;
+	enum pv_rank rank;
+	/* The runtime's own notes. Both are 0 for a global, and for the holder of a keyed edge. */
+	uint32_t sort;
+	uint64_t detail;
+};
+typedef PV_VEC(struct pv_start) pv_start_vec;
+
+/* A part of an object that is not a pointer. */
+struct pv_scalar {
+	const char *name;
+	uint64_t value;
+};
+typedef PV_VEC(struct pv_scalar) pv_scalar_vec;
+
+/* Memory that the collector keeps or frees only as a whole. */
+struct pv_enclosure {
+	pv_addr start, end;
+	bool held; /* kept for now even with nothing live in it */
+};
+
+struct pv_type {
+	const char *name;
+	const char *representation; /* the runtime's own kind of object; NULL if not known */
+};
+
+/* How well a TYPE that someone wrote fits a type. The best fit among the live types wins. */
+enum pv_match {
+	PV_MATCH_NONE,
+	PV_MATCH_SHORT, /* an abbreviation, which has to fit one name only */
+	PV_MATCH_FULL	/* its name, or that of a family that it belongs to */
 };
 
 enum pv_phase {
@@ -91,6 +155,47 @@ struct pv_runtime_ops {
 	struct pv_error *(*collections)(struct pv_runtime *runtime, uint64_t *count);
 	/* At a collection's end: the collector's own figure, which includes any old garbage. */
 	struct pv_error *(*live_bytes)(struct pv_runtime *runtime, uint64_t *bytes, bool *exact);
+
+	/*
+	 * The rest need a whole heap. `starts` appends every root, or says why there is no heap to
+	 * walk. `caveat` becomes a sentence if some roots may be missing, and NULL otherwise.
+	 */
+	struct pv_error *(*starts)(struct pv_runtime *runtime, pv_start_vec *starts,
+				   const char **caveat);
+	/* Like `object_at`, and shows each of the object's edges to `visitor`. */
+	struct pv_error *(*scan)(struct pv_runtime *runtime, pv_addr address,
+				 struct pv_object *object, struct pv_edge_visitor *visitor);
+	/*
+	 * The object that a tagged or interior pointer points into, without walking the heap;
+	 * PV_ERR_NOT_OBJECT if there is none. PV_ERR_CANNOT_TELL means that there is one if it is
+	 * live, and that dead ones cannot be told from unused space there.
+	 */
+	struct pv_error *(*locate)(struct pv_runtime *runtime, pv_addr pointer,
+				   struct pv_object *object);
+	/* False if the object lives and dies alone. */
+	bool (*enclosure)(struct pv_runtime *runtime, const struct pv_object *object,
+			  struct pv_enclosure *enclosure);
+
+	/* `onward` is the edge by which a path leaves the start's target, or NULL. */
+	void (*name_root)(struct pv_runtime *runtime, const struct pv_start *start,
+			  const struct pv_edge *onward, struct pv_root *root);
+	/*
+	 * Gives the name of the field that `edge` leaves by, and the place of the code that the
+	 * field belongs to, if any. With no edge: NULL, and the place of the object's own code.
+	 */
+	const char *(*name_field)(struct pv_runtime *runtime, const struct pv_object *object,
+				  const struct pv_edge *edge, struct pv_place *place);
+	struct pv_error *(*scalars)(struct pv_runtime *runtime, const struct pv_object *object,
+				    pv_scalar_vec *scalars);
+	/* Appends the value in the language's own notation, cut short at about `width` bytes. */
+	struct pv_error *(*preview)(struct pv_runtime *runtime, const struct pv_object *object,
+				    size_t width, struct pv_text *out);
+
+	const char *(*representation)(struct pv_runtime *runtime, uint64_t type);
+	enum pv_match (*match_type)(struct pv_runtime *runtime, const struct pv_type *type,
+				    const char *text);
+	/* Whether the program could make an object that `text` fits, by its files alone. */
+	bool (*has_type)(struct pv_runtime *runtime, const char *text);
 
 	const struct pv_history_ops *history;
 };

@@ -1,0 +1,217 @@
+#include "runtime/ghc/place.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "runtime/ghc/closure.h"
+#include "runtime/ghc/mangling.h"
+
+#define MAX_PROCEDURE_SIZE ((uint64_t)1 << 18)
+
+static bool covers(const struct pv_symbol *symbol, pv_addr pc)
+{
+	return pc - symbol->address < symbol->size;
+}
+
+static bool is_cmm(const char *symbol)
+{
+	return pv_ghc_has_prefix(symbol, "stg_") || pv_ghc_has_prefix(symbol, "__stg_");
+}
+
+static bool is_haskell(const char *symbol)
+{
+	struct pv_ghc_name name;
+	return pv_ghc_demangle(symbol, &name);
+}
+
+bool pv_ghc_is_stg_code(struct pv_ghc *ghc, pv_addr pc)
+{
+	const struct pv_image *image;
+	struct pv_symbol symbol;
+	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE ||
+	    !image->is_program || !pv_symbols_before(ghc->runtime.symbols, pc, &symbol))
+		return false;
+	/* Every C function has a symbol, while local Haskell code has none. */
+	return !covers(&symbol, pc) || is_cmm(symbol.name) || is_haskell(symbol.name) ||
+	       pv_ghc_has_suffix(symbol.name, "_info");
+}
+
+/*
+ * GHC links the runtime system after the program and all its libraries, and the linker moves the
+ * C compiler's hot and cold code to before the entry point.
+ */
+static bool in_runtime(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *before)
+{
+	const struct pv_image *image;
+	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE)
+		return false;
+	if (!image->is_program)
+		return strstr(image->name, "/libc.so") != NULL;
+	if (!before->name || is_cmm(before->name))
+		return true;
+	return !is_haskell(before->name) &&
+	       (pc > ghc->at.last_library_code || (pc < ghc->at.entry_point && covers(before, pc)));
+}
+
+static bool names_unit(struct pv_ghc *ghc, const struct pv_symbol *symbol, const char *unit,
+		       struct pv_ghc_name *name)
+{
+	struct pv_source source;
+	return pv_ghc_demangle(symbol->name, name) && name->module[0] != ':' &&
+	       pv_symbols_source(ghc->runtime.symbols, symbol->address, &source) && source.unit &&
+	       strcmp(source.unit, unit) == 0;
+}
+
+/* DWARF does not name the module, but any symbol in the same compilation unit does. */
+static bool find_module(struct pv_ghc *ghc, pv_addr pc, const char *unit, struct pv_ghc_name *name)
+{
+	struct pv_symbol symbol;
+	pv_addr tried = 0;
+	for (uint64_t reach = 0; reach <= MAX_PROCEDURE_SIZE; reach = reach * 2 + 64) {
+		pv_addr limit = pc + reach, newest = 0;
+		while (pv_symbols_before(ghc->runtime.symbols, limit, &symbol) &&
+		       symbol.address > tried) {
+			if (names_unit(ghc, &symbol, unit, name))
+				return true;
+			newest = PV_MAX(newest, symbol.address);
+			if (symbol.address <= pc)
+				break;
+			limit = symbol.address - 1;
+		}
+		tried = PV_MAX(tried, newest);
+	}
+	return false;
+}
+
+/* Inlined code keeps the name and the file that it was written with. */
+static bool defining_module(struct pv_ghc *ghc, pv_addr pc, const struct pv_source *source,
+			    struct pv_ghc_name *name)
+{
+	if (strcmp(source->file, source->unit) == 0)
+		return find_module(ghc, pc, source->unit, name);
+	pv_addr_vec addresses = {0};
+	bool found = false;
+	pv_error_free(
+		pv_symbols_line(ghc->runtime.symbols, source->file, source->line, &addresses));
+	pv_vec_each(address, &addresses)
+		found = found || find_module(ghc, *address, source->file, name);
+	pv_vec_deinit(&addresses);
+	return found;
+}
+
+/*
+ * The name of the binding that the procedure came from, such as "Main.main.go", or with `top_level`
+ * only "Main.main". A procedure with no line of its own has only a label for a name.
+ */
+static const char *name_from_dwarf(struct pv_ghc *ghc, const struct pv_source *source,
+				   bool top_level)
+{
+	struct pv_source entry;
+	if (!source->function || !source->unit ||
+	    !pv_symbols_source(ghc->runtime.symbols, source->function_start, &entry) || !entry.line)
+		return NULL;
+	const char *binding = pv_ghc_source_name(source->function);
+	if (!binding)
+		return NULL;
+	bool is_word = isalpha((unsigned char)*binding) || *binding == '_';
+	int length = (int)(top_level && is_word ? strcspn(binding, ".") : strlen(binding));
+	struct pv_ghc_name name;
+	if (!defining_module(ghc, source->function_start, &entry, &name))
+		return pv_ghc_string(ghc, "%.*s", length, binding);
+	return pv_ghc_string(ghc, "%s.%.*s", name.module, length, binding);
+}
+
+static const char *name_from_symbol(struct pv_ghc *ghc, const char *symbol)
+{
+	struct pv_ghc_name name;
+	if (!pv_ghc_demangle(symbol, &name))
+		return is_cmm(symbol) || !pv_ghc_has_suffix(symbol, "_info") ? symbol : NULL;
+	const char *written = pv_ghc_source_name(name.name);
+	return written ? pv_ghc_string(ghc, "%s.%s", name.module, written) : NULL;
+}
+
+void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
+{
+	struct pv_symbol symbol;
+	struct pv_source source;
+	if (!pv_symbols_before(ghc->runtime.symbols, pc, &symbol))
+		symbol = (struct pv_symbol){0};
+	*place = (struct pv_place){.pc = pc, .symbol = symbol.name};
+	place->in_runtime = in_runtime(ghc, pc, &symbol);
+	if (pv_symbols_source(ghc->runtime.symbols, pc, &source)) {
+		bool is_c = !pv_ghc_is_stg_code(ghc, pc);
+		place->function = is_c ? source.function : name_from_dwarf(ghc, &source, true);
+		place->file = source.line ? source.file : NULL;
+		place->line = source.line;
+	}
+	if (!place->function && covers(&symbol, pc))
+		place->function = name_from_symbol(ghc, symbol.name);
+}
+
+static pv_addr procedure_start(struct pv_ghc *ghc, pv_addr pc)
+{
+	struct pv_source source;
+	struct pv_symbol symbol;
+	if (pv_symbols_source(ghc->runtime.symbols, pc, &source) && source.function_start)
+		return source.function_start;
+	if (pv_symbols_before(ghc->runtime.symbols, pc, &symbol) && covers(&symbol, pc))
+		return symbol.address;
+	return 0;
+}
+
+bool pv_ghc_same_procedure(struct pv_ghc *ghc, pv_addr a, pv_addr b)
+{
+	pv_addr start = procedure_start(ghc, a);
+	return start && start == procedure_start(ghc, b);
+}
+
+/*
+ * A return address is the code for what comes after the call, and a table lies just before it. The
+ * call is where the procedure stores that address, as the last four bytes of an instruction.
+ */
+static pv_addr find_call(struct pv_ghc *ghc, pv_addr return_address)
+{
+	pv_addr start = procedure_start(ghc, return_address);
+	if (!start || return_address - start > MAX_PROCEDURE_SIZE)
+		return 0;
+	uint32_t last_four = 0;
+	for (pv_addr at = start; at < return_address; at++) {
+		last_four = last_four >> 8 | pv_ghc_field(ghc, at, 1) << 24;
+		if (last_four == return_address)
+			return at;
+	}
+	return 0;
+}
+
+void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
+{
+	pv_ghc_place(ghc, return_address, place);
+	pv_addr call = place->line ? find_call(ghc, return_address) : 0;
+	struct pv_source source;
+	if (call && pv_symbols_source(ghc->runtime.symbols, call, &source) && source.line) {
+		place->file = source.file;
+		place->line = source.line;
+	}
+}
+
+const char *pv_ghc_caf_name(struct pv_ghc *ghc, pv_addr caf, struct pv_place *place)
+{
+	struct pv_symbols *symbols = ghc->runtime.symbols;
+	const struct pv_ghc_info *code = pv_ghc_caf_info(ghc, caf);
+	const char *by_dwarf = NULL, *by_symbol = NULL;
+	struct pv_source source;
+	struct pv_symbol symbol;
+	*place = (struct pv_place){0};
+	if (code) {
+		pv_ghc_place(ghc, code->address, place);
+		if (pv_symbols_source(symbols, code->address, &source))
+			by_dwarf = name_from_dwarf(ghc, &source, false);
+	}
+	if (pv_symbols_before(symbols, caf, &symbol) && symbol.address == caf) {
+		by_symbol = name_from_symbol(ghc, symbol.name);
+		by_symbol = by_symbol ? by_symbol : symbol.name;
+	}
+	if (by_dwarf || by_symbol)
+		return by_dwarf ? by_dwarf : by_symbol;
+	return pv_ghc_string(ghc, "an unnamed CAF at 0x%" PRIx64, caf);
+}

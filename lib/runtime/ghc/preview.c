@@ -1,0 +1,286 @@
+#include "runtime/ghc/preview.h"
+
+#include <string.h>
+
+#include "runtime/ghc/locate.h"
+#include "runtime/ghc/mangling.h"
+#include "runtime/ghc/threads.h"
+#include "runtime/ghc/types.h"
+
+#define MAX_DEPTH 6
+#define CONS "GHC.Types.:"
+#define NIL "GHC.Types.[]"
+#define CHAR "GHC.Types.C#"
+
+struct printer {
+	struct pv_ghc *ghc;
+	struct pv_text *out;
+	size_t limit;
+};
+
+/* A closure with its indirections followed. */
+struct value {
+	pv_addr address;
+	const struct pv_ghc_info *info; /* NULL if it is no closure */
+	const char *name;
+};
+
+/* NOLINTBEGIN(misc-no-recursion): the depth is at most MAX_DEPTH. */
+static void show(const struct printer *printer, struct value value, int depth);
+
+static struct value value_of(struct pv_ghc *ghc, pv_addr closure)
+{
+	struct value value = {.address = pv_ghc_value(ghc, closure), .name = ""};
+	struct pv_ghc_info *info = pv_ghc_closure_info(ghc, value.address);
+	value.info = info;
+	if (info && !pv_ghc_is_thunk(info->type) && !pv_ghc_is_function(info->type))
+		value.name = pv_ghc_info_name(ghc, info);
+	return value;
+}
+
+static uint64_t word(const struct printer *printer, struct value value, uint64_t index)
+{
+	return pv_ghc_word(printer->ghc, value.address + GHC_PAYLOAD + index * GHC_WORD);
+}
+
+static struct value field(const struct printer *printer, struct value value, uint64_t index)
+{
+	return value_of(printer->ghc, word(printer, value, index) & ~GHC_TAG_MASK);
+}
+
+static bool is(struct value value, const char *name)
+{
+	return strcmp(value.name, name) == 0;
+}
+
+static bool full(const struct printer *printer)
+{
+	return printer->out->length >= printer->limit || printer->out->failed;
+}
+
+static void put(const struct printer *printer, const char *text)
+{
+	pv_text_append(printer->out, text, strlen(text));
+}
+
+static void put_character(const struct printer *printer, uint32_t point, char quote)
+{
+	if (point == '\n')
+		put(printer, "\\n");
+	else if (point == '\\' || point == (uint32_t)quote)
+		pv_text_printf(printer->out, "\\%c", (char)point);
+	else if (point >= ' ' && point <= '~')
+		pv_text_printf(printer->out, "%c", (char)point);
+	else
+		pv_text_printf(printer->out, "\\%" PRIu32, point);
+}
+
+/* A digit just after a numeric escape has to be kept apart from it. */
+static void put_in_string(const struct printer *printer, uint32_t point, bool *after_number)
+{
+	if (*after_number && point >= '0' && point <= '9')
+		put(printer, "\\&");
+	put_character(printer, point, '"');
+	*after_number = point != '\n' && (point < ' ' || point > '~');
+}
+
+/* `unit` is 1 for bytes and 2 for UTF-16. */
+static void show_units(const struct printer *printer, pv_addr first, uint64_t count, unsigned unit)
+{
+	uint64_t i = 0;
+	bool after_number = false;
+	put(printer, "\"");
+	for (; i < count && !full(printer) && pv_memory_at(&printer->ghc->memory, first + i * unit);
+	     i++) {
+		uint32_t point = pv_ghc_field(printer->ghc, first + i * unit, unit);
+		if (point >= 0xd800 && point < 0xdc00 && ++i < count)
+			point = 0x10000 + ((point & 0x3ff) << 10) +
+				(pv_ghc_field(printer->ghc, first + i * unit, unit) & 0x3ff);
+		put_in_string(printer, point, &after_number);
+	}
+	put(printer, i < count ? "\"..." : "\"");
+}
+
+static void show_string(const struct printer *printer, struct value list)
+{
+	bool after_number = false;
+	put(printer, "\"");
+	for (; is(list, CONS) && is(field(printer, list, 0), CHAR) && !full(printer);
+	     list = field(printer, list, 1))
+		put_in_string(printer, word(printer, field(printer, list, 0), 0), &after_number);
+	put(printer, is(list, NIL) ? "\"" : "\"...");
+}
+
+static void show_list(const struct printer *printer, struct value list, int depth)
+{
+	if (is(field(printer, list, 0), CHAR)) {
+		show_string(printer, list);
+		return;
+	}
+	const char *separator = "[";
+	for (; is(list, CONS) && !full(printer); list = field(printer, list, 1)) {
+		put(printer, separator);
+		show(printer, field(printer, list, 0), depth + 1);
+		separator = ",";
+	}
+	put(printer, is(list, NIL) ? "]" : ",...]");
+}
+
+static bool show_number(const struct printer *printer, struct value value)
+{
+	union {
+		uint64_t bits;
+		double wide;
+		float narrow;
+	} number = {word(printer, value, 0)};
+	if (is(value, "GHC.Types.I#") || is(value, "GHC.Num.Integer.IS") ||
+	    pv_ghc_has_prefix(value.name, "GHC.Int.I"))
+		pv_text_printf(printer->out, "%" PRId64, (int64_t)number.bits);
+	else if (is(value, "GHC.Types.W#") || pv_ghc_has_prefix(value.name, "GHC.Word.W"))
+		pv_text_printf(printer->out, "%" PRIu64, number.bits);
+	else if (is(value, "GHC.Types.D#"))
+		pv_text_printf(printer->out, "%.15g", number.wide);
+	else if (is(value, "GHC.Types.F#"))
+		pv_text_printf(printer->out, "%.7g", number.narrow);
+	else
+		return false;
+	return true;
+}
+
+/* The libraries change these layouts, so the shape has to agree as well as the name. */
+static bool show_text(const struct printer *printer, struct value value)
+{
+	const struct pv_ghc_info *info = value.info;
+	if (is(value, CHAR)) {
+		put(printer, "'");
+		put_character(printer, word(printer, value, 0), '\'');
+		put(printer, "'");
+	} else if (is(value, "Data.ByteString.Internal.PS") && info->pointers == 1 &&
+		   info->scalars == 3) {
+		show_units(printer, word(printer, value, 1) + word(printer, value, 2),
+			   word(printer, value, 3), 1);
+	} else if (is(value, "Data.Text.Internal.Text") && info->pointers == 1 &&
+		   info->scalars == 2) {
+		show_units(printer,
+			   word(printer, value, 0) + GHC_BYTES_PAYLOAD +
+				   2 * word(printer, value, 1),
+			   word(printer, value, 2), 2);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* Fields come in the order of memory: the pointers, and then the unboxed words. */
+static void show_constructor(const struct printer *printer, struct value value, int depth)
+{
+	const char *name = pv_ghc_unqualified(value.name);
+	uint64_t pointers = value.info->pointers;
+	/* A constructor with no fields is padded with one word. */
+	bool padded =
+		value.info->type == GHC_CONSTR_0_1 && !pv_ghc_in_heap(printer->ghc, value.address);
+	uint64_t count = padded ? 0 : pointers + value.info->scalars;
+	bool is_tuple = pv_ghc_has_prefix(name, "(,"), enclosed = is_tuple || (depth && count);
+	put(printer, enclosed ? "(" : "");
+	if (!is_tuple)
+		pv_text_printf(printer->out, *name == ':' ? "(%s)" : "%s", name);
+	for (uint64_t i = 0; i < count; i++) {
+		put(printer, !is_tuple ? " " : i ? "," : "");
+		if (full(printer) || depth >= MAX_DEPTH) {
+			put(printer, "...");
+			break;
+		}
+		if (i < pointers)
+			show(printer, field(printer, value, i), depth + 1);
+		else
+			pv_text_printf(printer->out, "%" PRId64 "#",
+				       (int64_t)word(printer, value, i));
+	}
+	put(printer, enclosed ? ")" : "");
+}
+
+static void show_array(const struct printer *printer, struct value value, int depth)
+{
+	uint64_t count = word(printer, value, 0), i = 0;
+	uint64_t first = pv_ghc_is_array(value.info->type) ? 2 : 1;
+	pv_text_printf(printer->out, "<%" PRIu64 " elements", count);
+	for (; i < count && !full(printer) && depth < MAX_DEPTH; i++) {
+		put(printer, i ? "," : ": ");
+		show(printer, field(printer, value, first + i), depth + 1);
+	}
+	put(printer, i && i < count ? ",...>" : ">");
+}
+
+static void show_cell(const struct printer *printer, struct value value, uint64_t index, int depth)
+{
+	struct value contents = field(printer, value, index);
+	pv_text_printf(printer->out, "<%s ", value.name);
+	if (is(contents, "END_TSO_QUEUE"))
+		put(printer, "empty");
+	else if (depth >= MAX_DEPTH)
+		put(printer, "...");
+	else
+		show(printer, contents, depth + 1);
+	put(printer, ">");
+}
+
+static void show_primitive(const struct printer *printer, struct value value, int depth)
+{
+	switch (value.info->type) {
+	case GHC_ARR_WORDS:
+		pv_text_printf(printer->out, "<%" PRIu64 " bytes: ", word(printer, value, 0));
+		show_units(printer, value.address + GHC_BYTES_PAYLOAD, word(printer, value, 0), 1);
+		put(printer, ">");
+		break;
+	case GHC_MUT_VAR_CLEAN:
+	case GHC_MUT_VAR_DIRTY:
+	case GHC_TVAR:
+		show_cell(printer, value, 0, depth);
+		break;
+	case GHC_MVAR_CLEAN:
+	case GHC_MVAR_DIRTY:
+		show_cell(printer, value, 2, depth);
+		break;
+	case GHC_TSO:
+		pv_text_printf(printer->out, "<%s>",
+			       pv_ghc_thread_name(printer->ghc, value.address));
+		break;
+	case GHC_BLACKHOLE:
+		put(printer, "<being evaluated>");
+		break;
+	default:
+		pv_text_printf(printer->out, "<%s>", value.name);
+	}
+}
+
+static void show(const struct printer *printer, struct value value, int depth)
+{
+	enum pv_ghc_closure_type type = value.info ? value.info->type : GHC_INVALID_OBJECT;
+	if (!value.info)
+		put(printer, "?");
+	else if (depth > MAX_DEPTH)
+		put(printer, "...");
+	else if (pv_ghc_is_thunk(type) || type == GHC_THUNK_SELECTOR || type == GHC_AP ||
+		 type == GHC_AP_STACK)
+		put(printer, depth ? "_" : "<unevaluated>");
+	else if (pv_ghc_is_function(type) || type == GHC_PAP)
+		put(printer, "<function>");
+	else if (pv_ghc_is_array(type) || pv_ghc_is_small_array(type))
+		show_array(printer, value, depth);
+	else if (!pv_ghc_is_constructor(type))
+		show_primitive(printer, value, depth);
+	else if (is(value, CONS))
+		show_list(printer, value, depth);
+	else if (!show_number(printer, value) && !show_text(printer, value))
+		show_constructor(printer, value, depth);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+struct pv_error *pv_ghc_preview(struct pv_runtime *runtime, const struct pv_object *object,
+				size_t width, struct pv_text *out)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct printer printer = {ghc, out, out->length + width};
+	show(&printer, value_of(ghc, object->address), 0);
+	return pv_ghc_leave(ghc, out->failed ? pv_error_no_memory() : NULL);
+}

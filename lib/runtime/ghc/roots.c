@@ -1,0 +1,253 @@
+#include "runtime/ghc/roots.h"
+
+#include "runtime/ghc/closure.h"
+#include "runtime/ghc/fields.h"
+#include "runtime/ghc/locate.h"
+#include "runtime/ghc/mutators.h"
+#include "runtime/ghc/place.h"
+#include "runtime/ghc/state.h"
+#include "runtime/ghc/threads.h"
+
+struct gathering {
+	struct pv_ghc *ghc;
+	pv_start_vec *starts;
+	bool broken; /* some list or table could not be followed to its end */
+};
+
+static void add(struct gathering *gathering, struct pv_start start)
+{
+	pv_ghc_allocated(gathering->ghc, pv_vec_push(gathering->starts, start));
+}
+
+/* With dynamic loading, or -fkeep-cafs, CAFs are on lists and live whoever refers to them. */
+static void add_kept_cafs(struct gathering *gathering, pv_addr list)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	pv_addr caf = pv_ghc_pointer(ghc, list);
+	for (uint64_t budget = pv_ghc_list_limit(ghc); caf;
+	     caf = pv_ghc_pointer(ghc, caf + GHC_CAF_LINK)) {
+		if (!budget-- || !pv_ghc_closure_is(ghc, caf, GHC_IND_STATIC)) {
+			gathering->broken = true;
+			return;
+		}
+		add(gathering, (struct pv_start){.target = caf, .rank = PV_RANK_PROGRAM});
+	}
+}
+
+/*
+ * Every unfinished thread is live: one that nothing refers to is revived by the collector, to be
+ * sent an exception. That covers the run queues, the sleepers and the foreign calls too.
+ */
+static void add_threads(struct gathering *gathering)
+{
+	pv_addr_vec threads = {0}, stacks = {0};
+	gathering->broken |= !pv_ghc_threads(gathering->ghc, &threads);
+	pv_vec_each(tso, &threads) {
+		stacks.count = 0;
+		pv_ghc_thread_stacks(gathering->ghc, *tso, &stacks);
+		pv_vec_each(stack, &stacks)
+			add(gathering,
+			    (struct pv_start){*stack, PV_RANK_PROGRAM, PV_GHC_ROOT_STACK, *tso});
+		add(gathering, (struct pv_start){*tso, PV_RANK_INTERNAL, PV_GHC_ROOT_THREAD, 0});
+	}
+	pv_vec_deinit(&threads);
+	pv_vec_deinit(&stacks);
+}
+
+static void add_stable_pointers(struct gathering *gathering)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	pv_addr table = pv_ghc_word(ghc, ghc->at.stable_pointers);
+	uint64_t count = pv_ghc_field(ghc, ghc->at.stable_pointer_count, 4);
+	for (uint64_t slot = 0; slot < count; slot++) {
+		const uint64_t *entry = pv_memory_at(&ghc->memory, table + slot * GHC_WORD);
+		if (!entry) {
+			gathering->broken = true;
+			return;
+		}
+		/* A free entry points to the next. */
+		if (*entry && *entry - table >= count * GHC_WORD)
+			add(gathering, (struct pv_start){*entry & ~GHC_TAG_MASK, PV_RANK_PROGRAM,
+							 PV_GHC_ROOT_STABLE_POINTER, slot});
+	}
+}
+
+/* When a key dies, its finalizer survives in order to run, and C finalizers keep the value too. */
+static void add_weak_pointers(struct gathering *gathering, pv_addr list)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	uint64_t budget = pv_ghc_list_limit(ghc) / (GHC_WEAK_LINK / GHC_WORD);
+	for (pv_addr weak = pv_ghc_word(ghc, list); weak;
+	     weak = pv_ghc_word(ghc, weak + GHC_WEAK_LINK)) {
+		bool finalized = pv_ghc_word(ghc, weak) == ghc->at.dead_weak_info;
+		if (!budget-- || !(finalized || pv_ghc_closure_is(ghc, weak, GHC_WEAK))) {
+			gathering->broken = true;
+			return;
+		}
+		add(gathering, (struct pv_start){.target = weak, .rank = PV_RANK_INTERNAL});
+		if (finalized)
+			continue;
+		struct pv_start dying = {pv_ghc_pointer(ghc, weak + GHC_WEAK_FINALIZER),
+					 PV_RANK_DYING, PV_GHC_ROOT_FINALIZER, weak};
+		add(gathering, dying);
+		dying.target = pv_ghc_pointer(ghc, weak + GHC_WEAK_VALUE);
+		if (pv_ghc_pointer(ghc, weak + GHC_WEAK_C_FINALIZERS) != ghc->at.no_finalizer)
+			add(gathering, dying);
+	}
+}
+
+static void add_capability(struct gathering *gathering, uint32_t number)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	const struct pv_ghc_layout *layout = ghc->layout;
+	pv_addr capability = pv_ghc_capability(ghc, number);
+	/* A thread that was killed stays on the queue until its turn comes. */
+	add(gathering,
+	    (struct pv_start){pv_ghc_word(ghc, capability + layout->capability.run_queue),
+			      PV_RANK_INTERNAL, PV_GHC_ROOT_RUN_QUEUE, number});
+	if (layout->capability.inbox)
+		add(gathering,
+		    (struct pv_start){pv_ghc_word(ghc, capability + layout->capability.inbox),
+				      PV_RANK_INTERNAL, PV_GHC_ROOT_INBOX, number});
+	add_weak_pointers(gathering, capability + layout->capability.weak_pointers);
+}
+
+static void add_guess(struct gathering *gathering, uint64_t word, enum pv_ghc_root_sort sort,
+		      uint64_t detail)
+{
+	/* What code refers to is no guess, once we know that it is a closure. */
+	enum pv_rank rank = sort == PV_GHC_ROOT_CODE ? PV_RANK_PROGRAM : PV_RANK_CONSERVATIVE;
+	if (pv_ghc_is_object(gathering->ghc, word & ~GHC_TAG_MASK))
+		add(gathering, (struct pv_start){word & ~GHC_TAG_MASK, rank, sort, detail});
+}
+
+static void add_mutator(struct gathering *gathering, const struct pv_ghc_mutator *mutator)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	uint64_t detail = (uint64_t)(mutator - ghc->mutators.items) * PV_REG_COUNT;
+	pv_vec_each(closure, &mutator->statics)
+		add_guess(gathering, *closure, PV_GHC_ROOT_CODE, detail);
+	for (int reg = 0; reg < PV_REG_COUNT; reg++)
+		if (mutator->live_regs >> reg & 1)
+			add_guess(gathering, mutator->regs.r[reg], PV_GHC_ROOT_REGISTER,
+				  detail + reg);
+	pv_vec_each(slot, &mutator->spill_slots)
+		add_guess(gathering, pv_ghc_word(ghc, *slot), PV_GHC_ROOT_SPILL, detail);
+	for (pv_addr at = mutator->fresh; at < mutator->hp_end; at += GHC_WORD) {
+		add_guess(gathering, at, PV_GHC_ROOT_ALLOCATION, detail);
+		add_guess(gathering, pv_ghc_word(ghc, at), PV_GHC_ROOT_ALLOCATION, detail);
+	}
+}
+
+/* Paths of equal length go to the earlier start, so the order is that of usefulness. */
+static const char *gather(struct gathering *gathering)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	const char *caveat = NULL;
+	add_kept_cafs(gathering, ghc->at.kept_cafs);
+	add_kept_cafs(gathering, ghc->at.revertible_cafs);
+	add_threads(gathering);
+	add_stable_pointers(gathering);
+	for (uint32_t i = 0; i < pv_ghc_capability_count(ghc); i++)
+		add_capability(gathering, i);
+	for (uint32_t i = 0; i < pv_ghc_generation_count(ghc); i++)
+		add_weak_pointers(gathering, pv_ghc_generation(ghc, i) +
+						     ghc->layout->generation.weak_pointers);
+	pv_ghc_find_mutators(ghc);
+	pv_vec_each(mutator, &ghc->mutators) {
+		if (mutator->found)
+			add_mutator(gathering, mutator);
+		else
+			caveat =
+				pv_ghc_string(ghc,
+					      "The registers of %s were not found, so objects that "
+					      "only it holds may be missed. Try a moment later.",
+					      pv_ghc_thread_name(ghc, mutator->tso));
+	}
+	if (gathering->broken)
+		return "One of the runtime system's lists of roots is damaged or unreadable, so "
+		       "some live objects may be missed.";
+	return caveat;
+}
+
+struct pv_error *pv_ghc_starts(struct pv_runtime *runtime, pv_start_vec *starts,
+			       const char **caveat)
+{
+	struct gathering gathering = {.ghc = pv_ghc_enter(runtime), .starts = starts};
+	struct pv_error *error = pv_ghc_require_heap(gathering.ghc);
+	*caveat = error ? NULL : gather(&gathering);
+	return pv_ghc_leave(gathering.ghc, error);
+}
+
+static void name_object(struct pv_ghc *ghc, pv_addr object, const struct pv_edge *onward,
+			struct pv_root *root)
+{
+	if (pv_ghc_closure_is(ghc, object, GHC_IND_STATIC)) {
+		root->kind = "global";
+		root->name = pv_ghc_caf_name(ghc, object, &root->place);
+		return;
+	}
+	bool keyed = onward && onward->kind == PV_EDGE_KEYED;
+	bool to_finalizer = onward && onward->slot != object + GHC_WEAK_VALUE;
+	root->kind = to_finalizer ? "finalizer" : "weak";
+	root->name = keyed ? pv_ghc_string(ghc, "a weak pointer whose key, 0x%" PRIx64 ", is alive",
+					   pv_ghc_pointer(ghc, object + GHC_WEAK_KEY))
+			   : "the list of weak pointers";
+}
+
+static void name_running(struct pv_ghc *ghc, const struct pv_start *start, struct pv_root *root)
+{
+	root->kind = "register";
+	if (start->detail / PV_REG_COUNT >= ghc->mutators.count)
+		return;
+	const struct pv_ghc_mutator *mutator = &ghc->mutators.items[start->detail / PV_REG_COUNT];
+	const char *what = pv_reg_name(start->detail % PV_REG_COUNT);
+	if (start->sort == PV_GHC_ROOT_SPILL)
+		what = "a spilled register";
+	else if (start->sort == PV_GHC_ROOT_ALLOCATION)
+		what = "the unfinished allocation";
+	else if (start->sort == PV_GHC_ROOT_CODE)
+		what = "the code";
+	root->name = pv_ghc_string(ghc, "%s of %s", what, pv_ghc_thread_name(ghc, mutator->tso));
+	pv_ghc_place(ghc, mutator->regs.r[PV_RIP], &root->place);
+}
+
+void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
+		      const struct pv_edge *onward, struct pv_root *root)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	*root = (struct pv_root){.kind = "runtime"};
+	switch (start->sort) {
+	case PV_GHC_ROOT_OBJECT:
+		name_object(ghc, start->target, onward, root);
+		break;
+	case PV_GHC_ROOT_STACK:
+		root->kind = "stack";
+		root->name = pv_ghc_thread_name(ghc, start->detail);
+		if (onward)
+			pv_ghc_stack_field(ghc, start->target, onward, &root->place);
+		break;
+	case PV_GHC_ROOT_THREAD:
+		root->name = pv_ghc_thread_name(ghc, start->target);
+		break;
+	case PV_GHC_ROOT_STABLE_POINTER:
+		root->kind = "stable-pointer";
+		root->name = pv_ghc_string(ghc, "stable pointer %" PRIu64, start->detail);
+		break;
+	case PV_GHC_ROOT_RUN_QUEUE:
+	case PV_GHC_ROOT_INBOX:
+		root->name = pv_ghc_string(ghc, "the %s of capability %" PRIu64,
+					   start->sort == PV_GHC_ROOT_INBOX ? "inbox" : "run queue",
+					   start->detail);
+		break;
+	case PV_GHC_ROOT_FINALIZER:
+		root->kind = "finalizer";
+		root->name = pv_ghc_string(ghc,
+					   "weak pointer 0x%" PRIx64
+					   ", whose key is dead and yet to be finalized",
+					   start->detail);
+		break;
+	default:
+		name_running(ghc, start, root);
+	}
+}

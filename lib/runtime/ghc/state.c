@@ -1,0 +1,183 @@
+#include "runtime/ghc/state.h"
+
+#include <string.h>
+
+#include "runtime/ghc/mutators.h"
+
+#define CALL_OPCODE 0xe8
+#define CALL_LENGTH 5
+
+/* Just after GarbageCollect's call of stat_endGC, which counts the collection. 0 if not found. */
+static pv_addr collection_end(struct pv_ghc *ghc)
+{
+	struct pv_symbol callee;
+	if (ghc->collection_end || !pv_symbols_find(ghc->runtime.symbols, "stat_endGC", &callee))
+		return ghc->collection_end;
+	for (uint64_t i = 0; i + CALL_LENGTH <= ghc->collector.size; i++) {
+		pv_addr next = ghc->collector.address + i + CALL_LENGTH;
+		uint8_t call[CALL_LENGTH];
+		int32_t distance;
+		if (pv_memory_read(&ghc->memory, next - CALL_LENGTH, call, CALL_LENGTH) <
+		    CALL_LENGTH)
+			break;
+		memcpy(&distance, call + 1, sizeof(distance));
+		if (call[0] == CALL_OPCODE && next + distance == callee.address)
+			return ghc->collection_end = next;
+	}
+	return 0;
+}
+
+static uint64_t counted_collections(struct pv_ghc *ghc)
+{
+	return pv_ghc_field(ghc, ghc->at.stats + ghc->layout->stats.collections, 4);
+}
+
+/* These marks cover most of a collection, even if no stack can be unwound. */
+static bool marked_as_collecting(struct pv_ghc *ghc)
+{
+	uint32_t started = 0;
+	for (uint32_t i = 0; i < pv_ghc_generation_count(ghc); i++) {
+		pv_addr generation = pv_ghc_generation(ghc, i);
+		if (pv_ghc_word(ghc, generation + ghc->layout->generation.old_blocks))
+			return true;
+		started += pv_ghc_field(ghc, generation + ghc->layout->generation.collections, 4);
+	}
+	return started != counted_collections(ghc) ||
+	       (ghc->layout->threaded && pv_ghc_word(ghc, ghc->at.collecting_threads));
+}
+
+static bool inside_collector(struct pv_ghc *ghc, const struct pv_thread *thread)
+{
+	pv_addr pc = thread->regs.r[PV_RIP];
+	if (pc == ghc->collector.address || pc == collection_end(ghc))
+		return false;
+	struct pv_ghc_unwinder unwinder = {.regs = thread->regs};
+	do {
+		if (pv_ghc_unwinder_pc(&unwinder) - ghc->collector.address < ghc->collector.size)
+			return true;
+	} while (pv_ghc_unwind(ghc, &unwinder));
+	return false;
+}
+
+static bool collecting(struct pv_ghc *ghc)
+{
+	if (marked_as_collecting(ghc))
+		return true;
+	const struct pv_thread *threads;
+	size_t count = pv_ghc_os_threads(ghc, &threads);
+	for (size_t i = 0; i < count; i++)
+		if (inside_collector(ghc, &threads[i]))
+			return true;
+	return false;
+}
+
+static struct pv_error *validate(struct pv_ghc *ghc)
+{
+	const struct pv_ghc_layout *layout = ghc->layout;
+	if (pv_ghc_field(ghc, ghc->at.flags + layout->flags.nonmoving, 1))
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"The program uses GHC's nonmoving collector, which is not supported. "
+			"Run it without +RTS -xn or --nonmoving-gc.");
+	bool sound = pv_ghc_generation_count(ghc) > 0 &&
+		     pv_ghc_capability(ghc, 0) == ghc->at.main_capability;
+	for (uint32_t i = 0; sound && i < pv_ghc_generation_count(ghc); i++)
+		sound = pv_ghc_field(ghc, pv_ghc_generation(ghc, i), 4) == i;
+	for (uint32_t i = 0; sound && i < pv_ghc_capability_count(ghc); i++)
+		sound = pv_ghc_field(ghc, pv_ghc_capability(ghc, i) + layout->capability.number,
+				     4) == i;
+	if (sound)
+		return NULL;
+	return pv_error(
+		PV_ERR_BAD_HEAP,
+		"The runtime system's tables are not those of %s. Check that the executable "
+		"is the one that was run, and that a core is complete.",
+		ghc->runtime.name);
+}
+
+static struct pv_error *find_phase(struct pv_ghc *ghc, enum pv_phase *phase)
+{
+	if (!pv_memory_at(&ghc->memory, ghc->at.generations))
+		return pv_error(PV_ERR_NO_TARGET, "The program's memory cannot be read. Start the "
+						  "program, or open a core or a recording.");
+	/* This table is made just after the heap, and is the first thing of ours to be freed. */
+	if (!pv_ghc_word(ghc, ghc->at.stable_pointers)) {
+		bool ended = pv_ghc_field(ghc, ghc->at.shut_down, 1);
+		*phase = ended ? PV_PHASE_FINISHED : PV_PHASE_STARTING;
+		return NULL;
+	}
+	PV_TRY(validate(ghc));
+	*phase = collecting(ghc) ? PV_PHASE_COLLECTING : PV_PHASE_MUTATOR;
+	return NULL;
+}
+
+struct pv_error *pv_ghc_phase(struct pv_runtime *runtime, enum pv_phase *phase)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	return pv_ghc_leave(ghc, find_phase(ghc, phase));
+}
+
+struct pv_error *pv_ghc_require_heap(struct pv_ghc *ghc)
+{
+	enum pv_phase phase = PV_PHASE_STARTING;
+	PV_TRY(find_phase(ghc, &phase));
+	switch (phase) {
+	case PV_PHASE_STARTING:
+		return pv_error(PV_ERR_HEAP_UNAVAILABLE,
+				"There is no heap yet: the runtime system has not started. Let the "
+				"program run further, to a breakpoint or a later moment.");
+	case PV_PHASE_COLLECTING:
+		return pv_error(
+			PV_ERR_HEAP_UNAVAILABLE,
+			"The program is in the middle of a garbage collection, with objects "
+			"half moved. Go to its end: `tbreak *0x%" PRIx64 "` and `continue` "
+			"in GDB, or --at gc:%" PRIu64 " on a recording.",
+			collection_end(ghc), counted_collections(ghc) + 1);
+	case PV_PHASE_FINISHED:
+		return pv_error(PV_ERR_HEAP_UNAVAILABLE,
+				"The heap is gone: the runtime system has shut down. Stop earlier: "
+				"`break hs_exit_` in GDB, or --at exit on a recording.");
+	default:
+		return NULL;
+	}
+}
+
+struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
+				  struct pv_probe *probe)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct pv_symbol exit;
+	*probe = (struct pv_probe){.kind = PV_PROBE_CODE};
+	if (milestone == PV_MILESTONE_COLLECTION_END)
+		probe->address = collection_end(ghc);
+	else if (pv_symbols_find(runtime->symbols, "hs_exit_", &exit) ||
+		 pv_symbols_find(runtime->symbols, "stat_startExit", &exit))
+		probe->address = exit.address;
+	if (probe->address)
+		return pv_ghc_leave(ghc, NULL);
+	return pv_ghc_leave(ghc,
+			    pv_error(PV_ERR_UNSUPPORTED,
+				     "The code of this build of %s is not as expected, so that "
+				     "moment cannot be found. Use break:SYMBOL instead.",
+				     runtime->name));
+}
+
+struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count)
+{
+	/* Asked at every collection of a replay, so it leaves the cache alone. */
+	const struct pv_ghc *ghc = (const struct pv_ghc *)runtime;
+	uint32_t counted;
+	PV_TRY(pv_target_read(runtime->target, ghc->at.stats + ghc->layout->stats.collections,
+			      &counted, sizeof(counted)));
+	*count = counted;
+	return NULL;
+}
+
+struct pv_error *pv_ghc_live_bytes(struct pv_runtime *runtime, uint64_t *bytes, bool *exact)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	uint32_t oldest = pv_ghc_field(ghc, ghc->at.stats + ghc->layout->stats.last_generation, 4);
+	*bytes = pv_ghc_word(ghc, ghc->at.stats + ghc->layout->stats.live_bytes);
+	*exact = oldest + 1 == pv_ghc_generation_count(ghc);
+	return pv_ghc_leave(ghc, NULL);
+}

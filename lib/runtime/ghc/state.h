@@ -1,0 +1,16 @@
+/* What the runtime system as a whole is doing, its counters, and the places that mark its life. */
+#ifndef PV_RUNTIME_GHC_STATE_H
+#define PV_RUNTIME_GHC_STATE_H
+
+#include "runtime/ghc/ghc.h"
+
+/* Inside an operation: says why the heap cannot be walked just now, if it cannot. */
+struct pv_error *pv_ghc_require_heap(struct pv_ghc *ghc);
+
+struct pv_error *pv_ghc_phase(struct pv_runtime *runtime, enum pv_phase *phase);
+struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
+				  struct pv_probe *probe);
+struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count);
+struct pv_error *pv_ghc_live_bytes(struct pv_runtime *runtime, uint64_t *bytes, bool *exact);
+
+#endif

@@ -1,0 +1,106 @@
+#include "runtime/ghc/threads.h"
+
+#include "runtime/ghc/frames.h"
+
+static bool has_finished(struct pv_ghc *ghc, pv_addr tso)
+{
+	uint32_t what_next = pv_ghc_field(ghc, tso + ghc->layout->tso.what_next, 2);
+	return what_next == GHC_THREAD_KILLED || what_next == GHC_THREAD_COMPLETE;
+}
+
+/* The list ends with a static closure. */
+static bool add_list(struct pv_ghc *ghc, pv_addr head, pv_addr_vec *threads)
+{
+	uint64_t budget = pv_ghc_list_limit(ghc) / (ghc->layout->tso.size / GHC_WORD);
+	pv_addr tso = pv_ghc_word(ghc, head);
+	while (pv_ghc_in_heap(ghc, tso)) {
+		tso = pv_ghc_forwarded(ghc, tso);
+		if (!budget-- || !pv_ghc_closure_is(ghc, tso, GHC_TSO))
+			return false;
+		if (!has_finished(ghc, tso))
+			pv_ghc_allocated(ghc, pv_vec_push(threads, tso));
+		tso = pv_ghc_word(ghc, tso + ghc->layout->tso.global_link);
+	}
+	return tso != 0;
+}
+
+bool pv_ghc_threads(struct pv_ghc *ghc, pv_addr_vec *threads)
+{
+	bool whole = true;
+	for (uint32_t i = 0; i < pv_ghc_generation_count(ghc); i++) {
+		pv_addr generation = pv_ghc_generation(ghc, i);
+		whole &= add_list(ghc, generation + ghc->layout->generation.threads, threads);
+		whole &= add_list(ghc, generation + ghc->layout->generation.old_threads, threads);
+	}
+	return whole;
+}
+
+void pv_ghc_thread_stacks(struct pv_ghc *ghc, pv_addr tso, pv_addr_vec *stacks)
+{
+	pv_addr stack = pv_ghc_forwarded(ghc, pv_ghc_word(ghc, tso + ghc->layout->tso.stack));
+	if (!pv_ghc_closure_is(ghc, stack, GHC_STACK))
+		return;
+	/* A damaged chain may loop, and then it comes back to a STACK that we remembered. */
+	pv_addr remembered = 0;
+	for (uint64_t count = 1; stack && stack != remembered; count++) {
+		if (!pv_ghc_allocated(ghc, pv_vec_push(stacks, stack)))
+			return;
+		if ((count & (count - 1)) == 0)
+			remembered = stack;
+		stack = pv_ghc_next_stack(ghc, stack);
+	}
+}
+
+pv_addr pv_ghc_stack_owner(struct pv_ghc *ghc, pv_addr stack)
+{
+	pv_addr_vec threads = {0}, stacks = {0};
+	pv_addr owner = 0;
+	pv_ghc_threads(ghc, &threads);
+	for (size_t i = 0; i < threads.count && !owner; i++) {
+		stacks.count = 0;
+		pv_ghc_thread_stacks(ghc, threads.items[i], &stacks);
+		pv_vec_each(candidate, &stacks)
+			if (*candidate == stack)
+				owner = threads.items[i];
+	}
+	pv_vec_deinit(&threads);
+	pv_vec_deinit(&stacks);
+	return owner;
+}
+
+static const char *state(struct pv_ghc *ghc, pv_addr tso)
+{
+	static const char *const states[] = {
+		[GHC_BLOCKED_ON_MVAR] = "blocked on an MVar",
+		[GHC_BLOCKED_ON_MVAR_READ] = "blocked on an MVar",
+		[GHC_BLOCKED_ON_BLACK_HOLE] = "waiting for a thunk",
+		[GHC_BLOCKED_ON_READ] = "waiting to read",
+		[GHC_BLOCKED_ON_WRITE] = "waiting to write",
+		[GHC_BLOCKED_ON_DELAY] = "sleeping",
+		[GHC_BLOCKED_ON_STM] = "blocked in STM",
+		[GHC_BLOCKED_ON_CCALL] = "in a foreign call",
+		[GHC_BLOCKED_ON_CCALL_INTERRUPTIBLE] = "in a foreign call",
+		[GHC_BLOCKED_ON_THROW_TO] = "blocked in throwTo",
+	};
+	const struct pv_ghc_layout *layout = ghc->layout;
+	if (has_finished(ghc, tso))
+		return "finished";
+	uint32_t why = pv_ghc_field(ghc, tso + layout->tso.why_blocked, 2);
+	if (why != GHC_NOT_BLOCKED)
+		return why < PV_COUNT(states) && states[why] ? states[why] : "blocked";
+	for (uint32_t i = 0; i < pv_ghc_capability_count(ghc); i++) {
+		pv_addr registers = pv_ghc_capability(ghc, i) + layout->capability.registers;
+		if (pv_ghc_word(ghc, registers + layout->registers.current_tso) == tso)
+			return "running";
+	}
+	return "runnable";
+}
+
+const char *pv_ghc_thread_name(struct pv_ghc *ghc, pv_addr tso)
+{
+	if (!pv_ghc_closure_is(ghc, tso, GHC_TSO))
+		return "a thread";
+	tso = pv_ghc_forwarded(ghc, tso);
+	return pv_ghc_string(ghc, "thread %" PRIu64 " (%s)",
+			     pv_ghc_word(ghc, tso + ghc->layout->tso.id), state(ghc, tso));
+}

@@ -1,0 +1,259 @@
+#include "runtime/ghc/types.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/ghc/mangling.h"
+#include "runtime/ghc/place.h"
+
+#define TYPE_MAX (2 * PV_GHC_NAME_MAX)
+
+#define CLOSURE_TYPE(type, name) {name, #type},
+static const struct pv_type closure_types[] = {PV_GHC_CLOSURE_TYPES(CLOSURE_TYPE)};
+#undef CLOSURE_TYPE
+
+/* Types that people know by another name than their constructor's. */
+static const struct {
+	const char *written, *meant;
+} aliases[] = {
+	{"Int", "GHC.Types.I#"},     {"Word", "GHC.Types.W#"},	{"Char", "GHC.Types.C#"},
+	{"Double", "GHC.Types.D#"},  {"Float", "GHC.Types.F#"}, {"IORef", "MUT_VAR"},
+	{"MutVar#", "MUT_VAR"},	     {"MVar#", "MVAR"},		{"TVar#", "TVAR"},
+	{"ByteArray#", "ARR_WORDS"}, {"thunk", "THUNK"},	{"fun", "FUN"},
+};
+
+static struct pv_type closure_type(enum pv_ghc_closure_type type)
+{
+	struct pv_type named = closure_types[type];
+	named.name = named.name ? named.name : named.representation;
+	return named;
+}
+
+/* The length of a leading "Module." */
+static size_t qualifier_length(const char *name)
+{
+	size_t length = 0;
+	if (!isupper((unsigned char)*name))
+		return 0;
+	while (isalnum((unsigned char)name[length]) || (name[length] && strchr("_'", name[length])))
+		length++;
+	return name[length] == '.' && name[length + 1] ? length + 1 : 0;
+}
+
+const char *pv_ghc_unqualified(const char *name)
+{
+	while (qualifier_length(name))
+		name += qualifier_length(name);
+	return name;
+}
+
+static const char *without_package(const char *name)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				     "0123456789-._+");
+	return length && name[length] == ':' && qualifier_length(name + length + 1)
+		       ? name + length + 1
+		       : name;
+}
+
+/* The table points to "package:Module.Name". */
+static const char *constructor_name(struct pv_ghc *ghc, const struct pv_ghc_info *info)
+{
+	char description[TYPE_MAX] = {0};
+	int32_t distance = (int32_t)pv_ghc_field(ghc, info->address + GHC_INFO_CON_DESC, 4);
+	pv_memory_read(&ghc->memory, info->address + distance, description,
+		       sizeof(description) - 1);
+	return *description ? pv_ghc_string(ghc, "%s", without_package(description)) : NULL;
+}
+
+/* "STABLE_NAME" from "stg_STABLE_NAME_info". */
+static bool primitive_name(const char *symbol, char name[TYPE_MAX])
+{
+	int length = (int)strlen(symbol) - (int)strlen("stg__info");
+	if (length <= 0 || !pv_ghc_has_prefix(symbol, "stg_") ||
+	    !pv_ghc_has_suffix(symbol, "_info"))
+		return false;
+	snprintf(name, TYPE_MAX, "%.*s", length, symbol + strlen("stg_"));
+	return true;
+}
+
+static const char *code_name(struct pv_ghc *ghc, const char *sort, pv_addr code)
+{
+	struct pv_place place;
+	pv_ghc_place(ghc, code, &place);
+	if (place.line)
+		return pv_ghc_string(ghc, "%s:%s:%u", sort, place.file, place.line);
+	if (place.function)
+		return pv_ghc_string(ghc, "%s:%s", sort, place.function);
+	return pv_ghc_string(ghc, "%s:0x%" PRIx64, sort, code);
+}
+
+static const char *make_name(struct pv_ghc *ghc, const struct pv_ghc_info *info)
+{
+	if (pv_ghc_is_thunk(info->type))
+		return code_name(ghc, "thunk", info->address);
+	if (pv_ghc_is_function(info->type))
+		return code_name(ghc, "fun", info->address);
+	bool is_constructor = pv_ghc_is_constructor(info->type);
+	if (!is_constructor && info->type != GHC_PRIM && info->type != GHC_MUT_PRIM)
+		return NULL;
+	struct pv_symbol symbol;
+	char name[TYPE_MAX];
+	if (pv_symbols_before(ghc->runtime.symbols, info->address, &symbol) &&
+	    symbol.address == info->address && primitive_name(symbol.name, name))
+		return pv_ghc_string(ghc, "%s", name);
+	return is_constructor ? constructor_name(ghc, info) : NULL;
+}
+
+const char *pv_ghc_info_name(struct pv_ghc *ghc, struct pv_ghc_info *info)
+{
+	if (info->name)
+		return info->name;
+	const char *name = make_name(ghc, info);
+	name = name ? name : closure_type(info->type).name;
+	if (!ghc->memory.failure)
+		info->name = name;
+	return name;
+}
+
+const char *pv_ghc_type_name(struct pv_runtime *runtime, uint64_t type)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	return type < ghc->types.count ? pv_ghc_info_name(ghc, ghc->types.items[type]) : "?";
+}
+
+const char *pv_ghc_representation(struct pv_runtime *runtime, uint64_t type)
+{
+	const struct pv_ghc *ghc = (const struct pv_ghc *)runtime;
+	return type < ghc->types.count ? closure_types[ghc->types.items[type]->type].representation
+				       : "?";
+}
+
+/* Rewrites a TYPE in the way that we print names, though perhaps with less of the module. */
+static void normalise(const char *text, char out[TYPE_MAX])
+{
+	for (size_t i = 0; i < PV_COUNT(aliases); i++)
+		if (strcmp(text, aliases[i].written) == 0)
+			text = aliases[i].meant;
+	struct pv_ghc_name name;
+	if (pv_ghc_demangle(text, &name)) {
+		snprintf(out, TYPE_MAX, "%s.%s", name.module, name.name);
+		return;
+	}
+	if (primitive_name(text, out))
+		return;
+	if (!pv_ghc_has_prefix(text, "thunk:") && !pv_ghc_has_prefix(text, "fun:"))
+		text = without_package(text);
+	const char *base = pv_ghc_unqualified(text);
+	if (pv_ghc_has_prefix(base, "(:") && pv_ghc_has_suffix(base, ")"))
+		snprintf(out, TYPE_MAX, "%.*s%.*s", (int)(base - text), text, (int)strlen(base) - 2,
+			 base + 1);
+	else
+		snprintf(out, TYPE_MAX, "%s", text);
+}
+
+static bool ends_after(const char *name, char separator, const char *tail)
+{
+	size_t length = strlen(name), tail_length = strlen(tail);
+	return length > tail_length && name[length - tail_length - 1] == separator &&
+	       pv_ghc_has_suffix(name, tail);
+}
+
+static bool in_family(const char *representation, const char *text)
+{
+	if (!representation || !pv_ghc_has_prefix(representation, text))
+		return false;
+	char next = representation[strlen(text)];
+	return !next || (next == '_' && (strcmp(text, "CONSTR") == 0 || strcmp(text, "FUN") == 0 ||
+					 strcmp(text, "THUNK") == 0));
+}
+
+static enum pv_match match(const struct pv_type *type, const char *text)
+{
+	if (strcmp(type->name, text) == 0 || in_family(type->representation, text))
+		return PV_MATCH_FULL;
+	if (!pv_ghc_has_prefix(type->name, "thunk:") && !pv_ghc_has_prefix(type->name, "fun:")) {
+		bool keeps_base = strlen(text) >= strlen(pv_ghc_unqualified(type->name));
+		return keeps_base && ends_after(type->name, '.', text) ? PV_MATCH_SHORT
+								       : PV_MATCH_NONE;
+	}
+	size_t sort = strcspn(type->name, ":") + 1;
+	bool fits =
+		strncmp(type->name, text, sort) == 0 && ends_after(type->name, '/', text + sort);
+	return fits ? PV_MATCH_SHORT : PV_MATCH_NONE;
+}
+
+/* The symbol of a thunk's or a function's code stands for whatever we call that code. */
+static void meaning(struct pv_ghc *ghc, const char *text, char out[TYPE_MAX])
+{
+	struct pv_symbol symbol;
+	struct pv_ghc_info *info = NULL;
+	if (pv_ghc_has_suffix(text, "_info") &&
+	    pv_symbols_find(ghc->runtime.symbols, text, &symbol))
+		info = pv_ghc_guess_info(ghc, symbol.address);
+	bool is_wrapper = info && info->type == GHC_FUN_STATIC;
+	normalise(info && !is_wrapper ? pv_ghc_info_name(ghc, info) : text, out);
+}
+
+enum pv_match pv_ghc_match_type(struct pv_runtime *runtime, const struct pv_type *type,
+				const char *text)
+{
+	char meant[TYPE_MAX];
+	meaning(pv_ghc_enter(runtime), text, meant);
+	return match(type, meant);
+}
+
+struct type_search {
+	const char *text;
+	bool found;
+};
+
+static bool try_symbol(void *context, const struct pv_symbol *symbol)
+{
+	struct type_search *search = context;
+	char name[TYPE_MAX];
+	if (pv_ghc_has_suffix(symbol->name, "_con_info"))
+		normalise(symbol->name, name);
+	else if (!primitive_name(symbol->name, name) || !isupper((unsigned char)*name))
+		return true;
+	search->found = match(&(struct pv_type){.name = name}, search->text) != PV_MATCH_NONE;
+	return !search->found;
+}
+
+/* Whether there is code at FILE:LINE. */
+static bool has_line(struct pv_ghc *ghc, const char *place)
+{
+	const char *colon = strrchr(place, ':');
+	char file[TYPE_MAX], *end;
+	if (!colon)
+		return false;
+	unsigned long line = strtoul(colon + 1, &end, 10);
+	snprintf(file, sizeof(file), "%.*s", (int)(colon - place), place);
+	pv_addr_vec addresses = {0};
+	if (!*end && line <= UINT32_MAX)
+		pv_error_free(pv_symbols_line(ghc->runtime.symbols, file, line, &addresses));
+	bool found = addresses.count > 0;
+	pv_vec_deinit(&addresses);
+	return found;
+}
+
+bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	char meant[TYPE_MAX];
+	meaning(ghc, text, meant);
+	for (int type = GHC_CONSTR; type < GHC_N_CLOSURE_TYPES; type++) {
+		struct pv_type named = closure_type(type);
+		if (!pv_ghc_is_frame(type) && match(&named, meant))
+			return true;
+	}
+	if (pv_ghc_has_prefix(meant, "thunk:") || pv_ghc_has_prefix(meant, "fun:")) {
+		/* Nothing in C is spelled so, and only the heap can tell of code with no line. */
+		const char *place = strchr(meant, ':') + 1;
+		return !strchr(place, ':') || has_line(ghc, place);
+	}
+	struct type_search search = {.text = meant};
+	pv_symbols_each(runtime->symbols, try_symbol, &search);
+	return search.found;
+}
