@@ -7,6 +7,10 @@
 
 #include "base/text.h"
 
+#undef pv_error
+#undef pv_error_errno
+#undef pv_error_no_memory
+
 static struct pv_error no_memory = {PV_ERR_NO_MEMORY, "Out of memory."};
 
 struct pv_error *pv_error_no_memory(void)

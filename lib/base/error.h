@@ -50,6 +50,19 @@ PV_MAKES_ERROR struct pv_error *pv_error_no_memory(void);
 void pv_error_free(struct pv_error *error);
 const char *pv_error_code_name(enum pv_error_code code);
 
+/* clang's analyzer heeds returns_nonnull only from version 15, and would see errors succeed. */
+#ifdef __clang_analyzer__
+static inline struct pv_error *pv_never_null(struct pv_error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+#define pv_error(...) pv_never_null(pv_error(__VA_ARGS__))
+#define pv_error_errno(...) pv_never_null(pv_error_errno(__VA_ARGS__))
+#define pv_error_no_memory() pv_never_null(pv_error_no_memory())
+#endif
+
 /* For a failure that the caller can do without: frees the error, and says if there was none. */
 static inline bool pv_succeeded(struct pv_error *error)
 {

@@ -32,8 +32,9 @@ static struct pv_error *read_piece(const struct core *core, pv_addr address, voi
 {
 	const struct pv_core_file *file = &core->file;
 	size_t next = pv_vec_count_up_to(&file->segments, address);
-	const struct pv_core_segment *segment = next ? &file->segments.items[next - 1] : NULL;
-	if (segment && address - segment->start < segment->size) {
+	const struct pv_core_segment *segments = file->segments.items;
+	if (next && address - segments[next - 1].start < segments[next - 1].size) {
+		const struct pv_core_segment *segment = &segments[next - 1];
 		uint64_t into = address - segment->start;
 		*size = PV_MIN(*size, segment->size - into);
 		if (pv_read_whole(file->fd, segment->offset + into, buffer, *size))
@@ -44,7 +45,7 @@ static struct pv_error *read_piece(const struct core *core, pv_addr address, voi
 				address);
 	}
 	if (next < file->segments.count)
-		*size = PV_MIN(*size, file->segments.items[next].start - address);
+		*size = PV_MIN(*size, segments[next].start - address);
 	return read_mapped(core, address, buffer, size) ? NULL : pv_error_fault(address);
 }
 
