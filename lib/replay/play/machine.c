@@ -102,6 +102,9 @@ static struct pv_error *enter_event(struct pv_machine *machine, uint64_t number)
 		machine->last_instruction = event->regs.r[PV_RIP] - SYSCALL_LENGTH;
 	else if (event->kind == PV_EVENT_FAULT && event->signal == SIGTRAP)
 		machine->last_instruction = event->regs.r[PV_RIP] - INT3_LENGTH;
+	PV_TRY(pv_task_trap_instructions(&machine->task,
+					 event->kind == PV_EVENT_FAULT && event->signal == SIGSEGV,
+					 pv_recording_info(machine->recording)->cpuid_trapped));
 	return switch_to(machine, event->thread);
 }
 
@@ -114,7 +117,7 @@ struct pv_error *pv_machine_boot(struct pv_machine *machine, struct pv_recording
 {
 	const struct pv_recording_info *info = pv_recording_info(recording);
 	*machine = (struct pv_machine){.recording = recording};
-	PV_TRY(pv_task_spawn(&machine->task, info->cpuid_trapped));
+	PV_TRY(pv_task_spawn(&machine->task));
 	return enter_event(machine, info->first_event);
 }
 

@@ -3,7 +3,7 @@
 #define MILLISECOND ((uint64_t)1000000)
 /* After a fork every page that is written has to be copied, which costs far more than the fork. */
 #define SNAPSHOT_SPACING_NS (50 * MILLISECOND)
-#define SNAPSHOT_SPACING_FORKS 16
+#define SNAPSHOT_SPACING_FORKS 64
 #define WORTH_SAVING_FORKS 4
 #define FIRST_TICK_NS (100 * MILLISECOND)
 

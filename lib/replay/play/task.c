@@ -168,8 +168,7 @@ static void become_task(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	setpgid(0, 0);
 	closefrom(0);
-	if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && !prctl(PR_SET_TSC, PR_TSC_SIGSEGV) &&
-	    !ptrace(PTRACE_TRACEME, 0, 0, 0))
+	if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && !ptrace(PTRACE_TRACEME, 0, 0, 0))
 		execl("/proc/self/exe", "provenance-replay", NULL);
 	_exit(1);
 }
@@ -192,7 +191,7 @@ static struct pv_error *empty_out(struct pv_task *task)
 			    NULL);
 }
 
-struct pv_error *pv_task_spawn(struct pv_task *task, bool trap_cpuid)
+struct pv_error *pv_task_spawn(struct pv_task *task)
 {
 	*task = (struct pv_task){.memory = -1};
 	pid_t pid = fork();
@@ -208,12 +207,20 @@ struct pv_error *pv_task_spawn(struct pv_task *task, bool trap_cpuid)
 				"ptrace (in a container, with --cap-add=SYS_PTRACE).");
 	}
 	PV_TRY(error);
-	PV_TRY(empty_out(task));
+	return empty_out(task);
+}
+
+struct pv_error *pv_task_trap_instructions(struct pv_task *task, bool on, bool cpuid_too)
+{
+	if (task->trapping == on)
+		return NULL;
+	task->trapping = on;
 	/* Where this fails, a program that does use cpuid is caught as a divergence. */
-	if (trap_cpuid)
-		pv_error_free(
-			pv_task_call(task, SYS_arch_prctl, (uint64_t[6]){ARCH_SET_CPUID}, NULL));
-	return NULL;
+	if (cpuid_too)
+		pv_error_free(pv_task_call(task, SYS_arch_prctl, (uint64_t[6]){ARCH_SET_CPUID, !on},
+					   NULL));
+	return pv_task_call(task, SYS_prctl,
+			    (uint64_t[6]){PR_SET_TSC, on ? PR_TSC_SIGSEGV : PR_TSC_ENABLE}, NULL);
 }
 
 struct pv_error *pv_task_fork(struct pv_task *task, struct pv_task *copy)
@@ -224,6 +231,7 @@ struct pv_error *pv_task_fork(struct pv_task *task, struct pv_task *copy)
 			    &pid));
 	PV_TRY(adopt(copy, (pid_t)pid));
 	copy->regs = task->regs;
+	copy->trapping = task->trapping;
 	pv_vec_each(patch, &task->patches)
 		if (!pv_vec_push(&copy->patches, *patch))
 			return pv_error_no_memory();

@@ -26,7 +26,8 @@ struct pv_task {
 	int memory;
 	struct pv_regs regs; /* the truth; the kernel's copy is refreshed before each run */
 	bool regs_stale;
-	bool ticked; /* the timer has fired */
+	bool trapping; /* rdtsc and cpuid */
+	bool ticked;   /* the timer has fired */
 	PV_VEC(struct pv_patch) patches;
 	pv_addr watched[PV_DEBUG_REGISTERS];
 	uint64_t dr7;
@@ -40,11 +41,17 @@ enum pv_task_stop {
 };
 
 /* A task that has nothing mapped but our own area. */
-struct pv_error *pv_task_spawn(struct pv_task *task, bool trap_cpuid);
+struct pv_error *pv_task_spawn(struct pv_task *task);
 /* The copy has the same memory, registers and patches, and neither timer nor watchpoints. */
 struct pv_error *pv_task_fork(struct pv_task *task, struct pv_task *copy);
 /* Kills it. The caller reaps the pid that this returns, unless that is 0. */
 pid_t pv_task_kill(struct pv_task *task);
+
+/*
+ * Makes rdtsc and cpuid fault. In a virtual machine that makes every stop about four times as dear,
+ * so it is only for the events that end in one.
+ */
+struct pv_error *pv_task_trap_instructions(struct pv_task *task, bool on, bool cpuid_too);
 
 /* Runs until the next stop, or for one instruction. A system call is never carried out. */
 struct pv_error *pv_task_resume(struct pv_task *task, bool step, enum pv_task_stop *stop);
