@@ -5,7 +5,7 @@
 #include "query/query.h"
 
 /* One line for each, in the order that help lists them. X(census) is pv_query_census. */
-#define QUERIES(X) /* none */
+#define QUERIES(X) X(census) X(objects) X(inspect) X(retainers)
 
 #define DECLARE(name) extern const struct pv_query pv_query_##name;
 #define ADDRESS(name) &pv_query_##name,

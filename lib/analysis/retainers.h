@@ -1,0 +1,52 @@
+/* Why an object is still in memory: the shortest path to it from a root, or the reason for none. */
+#ifndef PV_ANALYSIS_RETAINERS_H
+#define PV_ANALYSIS_RETAINERS_H
+
+#include "analysis/graph.h"
+
+enum pv_reason {
+	PV_REASON_REACHABLE,
+	PV_REASON_GARBAGE,
+	PV_REASON_PINNED_BLOCK,
+	PV_REASON_COMPACT_REGION,
+	PV_REASON_STATIC
+};
+
+/* Starts as {0}. It has no objects if there is no path. */
+struct pv_path {
+	struct pv_start start;
+	pv_addr_vec objects; /* from the start's target down */
+};
+
+struct pv_retention {
+	bool live;
+	enum pv_reason reason;
+	/* For a dead object that shares its fate with a live one: that one. Else its address is 0.
+	 */
+	struct pv_object neighbour;
+	struct pv_path path; /* to the neighbour, if there is one */
+};
+
+struct pv_error *pv_retention_find(struct pv_graph *graph, const struct pv_object *object,
+				   struct pv_retention *retention);
+void pv_retention_deinit(struct pv_retention *retention);
+
+struct pv_step {
+	struct pv_object object;
+	struct pv_edge onward; /* its target is 0 in the last step */
+};
+
+struct pv_error *pv_path_step(struct pv_runtime *runtime, const struct pv_path *path, size_t index,
+			      struct pv_step *step);
+
+/* A stretch of a path that repeats the types of its first `period` steps. */
+struct pv_repeat {
+	size_t first, length, period;
+};
+typedef PV_VEC(struct pv_repeat) pv_repeat_vec;
+
+/* Appends them in order. They do not overlap, and leave out the path's two ends. */
+struct pv_error *pv_path_repeats(const struct pv_graph *graph, const struct pv_path *path,
+				 pv_repeat_vec *repeats);
+
+#endif

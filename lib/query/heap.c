@@ -1,0 +1,37 @@
+#include "query/heap.h"
+
+#include "render/json.h"
+
+struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **graph)
+{
+	struct pv_heap *heap;
+	PV_TRY(pv_session_heap(session, &heap));
+	PV_TRY(pv_heap_graph(heap, graph));
+	if ((*graph)->caveat)
+		pv_session_partial(session, "%s", (*graph)->caveat);
+	if ((*graph)->unreadable)
+		pv_session_partial(
+			session,
+			"%" PRIu64 " of the live objects could not be read, the first at "
+			"0x%" PRIx64 ", so what they hold may be missed. The heap is damaged, "
+			"cut short, or in the middle of a change; try another moment.",
+			(*graph)->unreadable, (*graph)->first_unreadable);
+	return NULL;
+}
+
+struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_object *object,
+				   size_t width, json_t *description)
+{
+	struct pv_text preview = {0};
+	struct pv_error *error = runtime->ops->preview(runtime, object, width, &preview);
+	if (!error)
+		error = pv_json_add(
+			description,
+			json_pack("{so so so so}", "address", pv_json_address(object->address),
+				  "type",
+				  pv_json_string(runtime->ops->type_name(runtime, object->type)),
+				  "size", pv_json_count(object->size), "preview",
+				  pv_json_string(preview.data)));
+	pv_text_deinit(&preview);
+	return error;
+}

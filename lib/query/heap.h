@@ -1,0 +1,16 @@
+/* What the queries about the heap share. */
+#ifndef PV_QUERY_HEAP_H
+#define PV_QUERY_HEAP_H
+
+#include "analysis/graph.h"
+#include "query/query.h"
+
+#define PV_SHORT_PREVIEW 60
+
+/* The graph of live objects. If any of it could not be read, the answer is marked partial. */
+struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **graph);
+/* Adds `address`, `type`, `size`, and a `preview` of about `width` bytes. */
+struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_object *object,
+				   size_t width, json_t *description);
+
+#endif

@@ -1,0 +1,20 @@
+/* The text of the queries about the heap, each written from its JSON document. */
+#ifndef PV_RENDER_HEAP_H
+#define PV_RENDER_HEAP_H
+
+#include "render/write.h"
+
+void pv_write_census(const json_t *document, struct pv_text *out);
+void pv_write_objects(const json_t *document, struct pv_text *out);
+void pv_write_inspect(const json_t *document, struct pv_text *out);
+void pv_write_retainers(const json_t *document, struct pv_text *out);
+
+/* "Main.Module at 0x4200012340" */
+static inline void pv_write_object(struct pv_text *out, const json_t *object)
+{
+	pv_write_key(out, object, "type");
+	pv_text_printf(out, " at ");
+	pv_write_key(out, object, "address");
+}
+
+#endif
