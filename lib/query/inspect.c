@@ -5,12 +5,6 @@
 #define DEFAULT_LIMIT 50
 #define LONG_PREVIEW 400
 
-static const char *const storage_names[] = {
-	[PV_STORAGE_MOVABLE] = "movable", [PV_STORAGE_LARGE] = "large",
-	[PV_STORAGE_PINNED] = "pinned",	  [PV_STORAGE_COMPACT] = "compact",
-	[PV_STORAGE_STATIC] = "static",
-};
-
 static const char *const edge_names[] = {
 	[PV_EDGE_STRONG] = "strong",
 	[PV_EDGE_KEYED] = "keyed",
@@ -87,7 +81,7 @@ static json_t *details(struct pv_runtime *runtime, const struct pv_object *objec
 	runtime->ops->name_field(runtime, object, NULL, &place);
 	return json_pack("{so ss so so so}", "closure_type",
 			 pv_json_string(runtime->ops->representation(runtime, object->type)),
-			 "storage", storage_names[object->storage], "generation",
+			 "storage", pv_storage_name(object->storage), "generation",
 			 object->generation < 0 ? json_null() : json_integer(object->generation),
 			 "indirectee", pv_json_address(object->indirectee), "place",
 			 pv_json_place(&place));

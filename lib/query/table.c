@@ -4,8 +4,8 @@
 #include "base/spelling.h"
 #include "query/query.h"
 
-/* One line for each, in the order that help lists them. X(census) is pv_query_census. */
-#define QUERIES(X) X(census) X(objects) X(inspect) X(retainers)
+/* In the order that help lists them. X(census) is pv_query_census. */
+#define QUERIES(X) X(trace) X(retainers) X(census) X(objects) X(inspect) X(goto) X(follow)
 
 #define DECLARE(name) extern const struct pv_query pv_query_##name;
 #define ADDRESS(name) &pv_query_##name,

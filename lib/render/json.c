@@ -94,3 +94,13 @@ struct pv_error *pv_json_append(json_t *array, json_t *item)
 {
 	return json_array_append_new(array, item) ? pv_error_no_memory() : NULL;
 }
+
+const char *pv_storage_name(enum pv_storage storage)
+{
+	static const char *const names[] = {[PV_STORAGE_MOVABLE] = "movable",
+					    [PV_STORAGE_LARGE] = "large",
+					    [PV_STORAGE_PINNED] = "pinned",
+					    [PV_STORAGE_COMPACT] = "compact",
+					    [PV_STORAGE_STATIC] = "static"};
+	return names[storage];
+}

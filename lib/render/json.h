@@ -23,6 +23,9 @@ json_t *pv_json_root(const struct pv_root *root);
 /* {address, type, field}, {root}, all four for a stack, or null if nothing is known. */
 json_t *pv_json_holder(const struct pv_holder *holder);
 
+/* "movable", "large" and so on. */
+const char *pv_storage_name(enum pv_storage storage);
+
 /* Moves the keys of a new object, such as json_pack() makes, into `document`. Takes NULL too. */
 struct pv_error *pv_json_add(json_t *document, json_t *keys);
 /* Appends a new reference, which may be NULL. */

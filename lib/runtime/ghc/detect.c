@@ -7,6 +7,7 @@
 #include "runtime/ghc/backtrace.h"
 #include "runtime/ghc/edges.h"
 #include "runtime/ghc/fields.h"
+#include "runtime/ghc/history.h"
 #include "runtime/ghc/holder.h"
 #include "runtime/ghc/locate.h"
 #include "runtime/ghc/place.h"
@@ -64,7 +65,7 @@ static const struct pv_runtime_ops ops = {
 	.representation = pv_ghc_representation,
 	.match_type = pv_ghc_match_type,
 	.has_type = pv_ghc_has_type,
-	.history = NULL,
+	.history = &pv_ghc_history,
 };
 
 static bool has_symbol(struct pv_symbols *symbols, const char *name)

@@ -1,0 +1,125 @@
+#include "analysis/birth.h"
+
+#include <string.h>
+
+static struct pv_error *expect_probe(const struct pv_stop *stop, pv_addr address)
+{
+	if (stop->reason == PV_STOP_PROBE)
+		return NULL;
+	return pv_error(PV_ERR_CANNOT_TELL,
+			"The recording holds no store that made an object at 0x%" PRIx64
+			". Check the address with `provenance inspect`.",
+			address);
+}
+
+struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,
+			       struct pv_run run, struct pv_stop *stop)
+{
+	struct pv_probe probes[PV_MOST_FENCED_PROBES + 1];
+	size_t spoiler = run.probe_count;
+	run.probes = memcpy(probes, run.probes, run.probe_count * sizeof(*probes));
+	if (fence->spoiler)
+		probes[run.probe_count++] =
+			(struct pv_probe){.kind = PV_PROBE_CODE, .address = fence->spoiler};
+	PV_TRY(tracer->timeline->ops->run(tracer->timeline, &run, stop));
+	if (stop->reason == PV_STOP_PROBE && stop->probe == spoiler)
+		return pv_error(PV_ERR_UNSUPPORTED, "%s", fence->why_spoiled);
+	return NULL;
+}
+
+static bool opens_fence(void *fence, const struct pv_stop *hit)
+{
+	return hit->probe || !pv_fence_holds(fence, hit->after);
+}
+
+static bool closes_fence(void *fence, const struct pv_stop *hit)
+{
+	return hit->probe || !pv_fence_holds(fence, hit->before);
+}
+
+static struct pv_error *back_to_fence(const struct pv_tracer *tracer, pv_addr address,
+				      struct pv_fence *fence,
+				      bool (*accept)(void *, const struct pv_stop *))
+{
+	struct pv_probe probe = pv_probe_word(PV_PROBE_CHANGE, fence->word);
+	struct pv_stop stop;
+	struct pv_run run = {.direction = PV_BACKWARD,
+			     .probes = &probe,
+			     .probe_count = 1,
+			     .accept = accept,
+			     .context = fence,
+			     .either_side = accept == opens_fence};
+	PV_TRY(pv_run_fenced(tracer, fence, run, &stop));
+	return expect_probe(&stop, address);
+}
+
+/*
+ * The way of an expert in GDB: watch the header, and go back until the collector is seen copying.
+ * Otherwise this ends at the fence, which catches a store that changed nothing. While the fence
+ * holds, any store to the header is a rewrite, so those are not even watched.
+ */
+static struct pv_error *watch_header_back(const struct pv_tracer *tracer, pv_addr address,
+					  struct pv_fence *fence, struct pv_stop *stop, bool *found)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	const struct pv_probe probes[] = {pv_probe_word(PV_PROBE_CHANGE, address),
+					  pv_probe_word(PV_PROBE_CHANGE, fence->word)};
+	const struct pv_run run = {
+		.direction = PV_BACKWARD, .probes = probes, .probe_count = PV_COUNT(probes)};
+	uint64_t value;
+	PV_TRY(pv_target_word(runtime->target, fence->word, &value));
+	if (pv_fence_holds(fence, value))
+		PV_TRY(back_to_fence(tracer, address, fence, closes_fence));
+	for (*found = false; !*found;) {
+		struct pv_probe entry;
+		enum pv_reg slot;
+		PV_TRY(pv_run_fenced(tracer, fence, run, stop));
+		PV_TRY(expect_probe(stop, address));
+		if (probes[stop->probe].address == fence->word)
+			break;
+		*found = runtime->ops->history->copier(runtime, &stop->thread, &entry, &slot);
+	}
+	return NULL;
+}
+
+static struct pv_error *run_to_header(const struct pv_tracer *tracer, enum pv_direction direction,
+				      pv_addr address, struct pv_stop *stop)
+{
+	struct pv_probe probe = pv_probe_word(PV_PROBE_ACCESS, address);
+	struct pv_run run = {.direction = direction, .probes = &probe, .probe_count = 1};
+	PV_TRY(tracer->timeline->ops->run(tracer->timeline, &run, stop));
+	return expect_probe(stop, address);
+}
+
+struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
+			       struct pv_birth *birth)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	const struct pv_history_ops *history = runtime->ops->history;
+	struct pv_fence fence;
+	struct pv_stop stop;
+	bool found = false;
+	PV_TRY(history->fence(runtime, address, &fence));
+	if (tracer->timeline->cheap_steps)
+		PV_TRY(back_to_fence(tracer, address, &fence, opens_fence));
+	else
+		PV_TRY(watch_header_back(tracer, address, &fence, &stop, &found));
+	if (!found)
+		PV_TRY(run_to_header(tracer, PV_FORWARD, address, &stop));
+	*birth = (struct pv_birth){.address = address,
+				   .header = stop.after,
+				   .thread = stop.thread,
+				   .past_store = !found};
+	return history->is_copy(runtime, address, &birth->is_copy);
+}
+
+struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birth *birth)
+{
+	struct pv_stop stop;
+	if (!birth->past_store)
+		return NULL;
+	PV_TRY(run_to_header(tracer, PV_BACKWARD, birth->address, &stop));
+	birth->thread = stop.thread;
+	birth->past_store = false;
+	return NULL;
+}

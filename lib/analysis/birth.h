@@ -1,0 +1,49 @@
+/*
+ * One step of a trace: goes back to the store that put an object at its address, and if that was
+ * the collector's, finds where the object came from.
+ */
+#ifndef PV_ANALYSIS_BIRTH_H
+#define PV_ANALYSIS_BIRTH_H
+
+#include "runtime/history.h"
+#include "timeline/timeline.h"
+
+struct pv_tracer {
+	struct pv_timeline *timeline;
+	struct pv_runtime *runtime; /* over the timeline's target */
+};
+
+struct pv_birth {
+	pv_addr address;
+	uint64_t header;
+	bool is_copy;
+	struct pv_thread thread; /* where the timeline stands */
+	bool past_store;	 /* just after the header's store, rather than just before it */
+};
+
+struct pv_move {
+	uint64_t gc;
+	pv_addr from, to;
+	int64_t thread;
+	struct pv_holder kept_by;
+};
+
+struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
+			       struct pv_birth *birth);
+/* Makes the timeline stand at the storing instruction. */
+struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birth *birth);
+/* From the birth of a copy, runs on until the collector has finished with it. */
+struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv_birth *birth,
+				 struct pv_move *move);
+
+#define PV_MOST_FENCED_PROBES 3
+/* A run that fails if it passes the fence's spoiler, which it adds as the last probe. */
+struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,
+			       struct pv_run run, struct pv_stop *stop);
+
+static inline struct pv_probe pv_probe_word(enum pv_probe_kind kind, pv_addr address)
+{
+	return (struct pv_probe){.kind = kind, .address = address, .size = sizeof(uint64_t)};
+}
+
+#endif

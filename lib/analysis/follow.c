@@ -1,0 +1,95 @@
+#include "analysis/trace.h"
+
+enum {
+	HEADER,
+	FENCE,
+	COLLECTION_END,
+	PROBE_COUNT
+};
+
+struct watch {
+	struct pv_runtime *runtime;
+	struct pv_fence fence;
+	struct pv_probe probes[PROBE_COUNT];
+};
+
+static bool is_departure(void *context, const struct pv_stop *hit)
+{
+	const struct watch *watch = context;
+	if (hit->probe == HEADER)
+		return watch->runtime->ops->history->forwarded(watch->runtime, hit->after);
+	/* Until the word has first come to hold, it is only catching up with the allocator. */
+	return hit->probe != FENCE || (pv_fence_holds(&watch->fence, hit->before) &&
+				       !pv_fence_holds(&watch->fence, hit->after));
+}
+
+static struct pv_error *run_to(const struct pv_tracer *tracer, struct watch *watch, size_t first,
+			       size_t end, struct pv_stop *stop)
+{
+	struct pv_run run = {.direction = PV_FORWARD,
+			     .probes = &watch->probes[first],
+			     .probe_count = end - first,
+			     .accept = first == HEADER ? is_departure : NULL,
+			     .context = watch};
+	return pv_run_fenced(tracer, &watch->fence, run, stop);
+}
+
+static struct pv_error *examine_departure(const struct pv_tracer *tracer, pv_addr from, pv_addr to,
+					  struct pv_fate *fate)
+{
+	struct pv_birth birth;
+	PV_TRY(pv_find_birth(tracer, to, &birth));
+	if (birth.is_copy)
+		PV_TRY(pv_examine_move(tracer, &birth, &fate->move));
+	if (fate->move.from != from)
+		return pv_error(PV_ERR_CANNOT_TELL,
+				"The header at 0x%" PRIx64 " came to point to 0x%" PRIx64
+				", but that is not a copy of it. Check the address with "
+				"`provenance inspect`.",
+				from, to);
+	fate->kind = PV_FATE_MOVED;
+	fate->gc = fate->move.gc;
+	return NULL;
+}
+
+/* A death is reported at the end of its collection, where the heap can be asked about again. */
+static struct pv_error *examine_death(const struct pv_tracer *tracer, struct watch *watch,
+				      struct pv_stop *stop, struct pv_fate *fate)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	enum pv_phase phase;
+	PV_TRY(runtime->ops->phase(runtime, &phase));
+	if (stop->probe != COLLECTION_END && phase == PV_PHASE_COLLECTING)
+		PV_TRY(run_to(tracer, watch, COLLECTION_END, PROBE_COUNT, stop));
+	fate->kind = PV_FATE_DIED;
+	return runtime->ops->collections(runtime, &fate->gc);
+}
+
+static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
+			       struct pv_fate *fate)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	struct watch watch = {.runtime = runtime};
+	struct pv_stop stop;
+	PV_TRY(runtime->ops->history->fence(runtime, address, &watch.fence));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
+				       &watch.probes[COLLECTION_END]));
+	watch.probes[HEADER] = pv_probe_word(PV_PROBE_CHANGE, address);
+	watch.probes[FENCE] = pv_probe_word(PV_PROBE_CHANGE, watch.fence.word);
+	PV_TRY(run_to(tracer, &watch, HEADER,
+		      watch.fence.until_next_collection ? PROBE_COUNT : COLLECTION_END, &stop));
+	*fate = (struct pv_fate){.kind = PV_FATE_STAYED};
+	if (stop.reason != PV_STOP_PROBE)
+		return NULL;
+	if (stop.probe != HEADER)
+		return examine_death(tracer, &watch, &stop, fate);
+	return examine_departure(tracer, address,
+				 runtime->ops->history->forwarded(runtime, stop.after), fate);
+}
+
+struct pv_error *pv_follow(const struct pv_tracer *tracer, pv_addr address, struct pv_fate *fate)
+{
+	struct pv_mark *origin;
+	PV_TRY(tracer->timeline->ops->mark(tracer->timeline, &origin));
+	return pv_journey_end(tracer->timeline, origin, follow(tracer, address, fate), true);
+}

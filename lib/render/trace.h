@@ -1,0 +1,16 @@
+/* The answers of `trace`, `goto` and `follow`, as JSON and then as text. */
+#ifndef PV_RENDER_TRACE_H
+#define PV_RENDER_TRACE_H
+
+#include "analysis/trace.h"
+#include "render/write.h"
+
+/* `allocation`, `moves` and the rest. A static object has no trace. */
+json_t *pv_json_trace(const struct pv_trace *trace);
+json_t *pv_json_fate(const struct pv_fate *fate);
+
+void pv_write_trace(const json_t *document, struct pv_text *out);
+void pv_write_goto(const json_t *document, struct pv_text *out);
+void pv_write_follow(const json_t *document, struct pv_text *out);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * What a runtime knows about how objects come to be where they are, so that an analysis can make
+ * sense of the stores that it sees on a timeline.
+ */
+#ifndef PV_RUNTIME_HISTORY_H
+#define PV_RUNTIME_HISTORY_H
+
+#include "runtime/runtime.h"
+
+/*
+ * A word of the allocator's that tells one occupant of an address from the next. It is given a
+ * value outside low..high before the address is handed out, and no new one outside that range from
+ * then until the occupant has gone. So after the last such store, the first use of the address is
+ * the store that made the present occupant, whether or not that changed what the address held.
+ */
+struct pv_fence {
+	pv_addr word;
+	uint64_t low, high;
+	/* The next collection ends the stay, though the word may say so only later. */
+	bool until_next_collection;
+	/* Code that replaces occupants unseen by the fence, or 0; and what to tell the user. */
+	pv_addr spoiler;
+	const char *why_spoiled;
+};
+
+static inline bool pv_fence_holds(const struct pv_fence *fence, uint64_t value)
+{
+	return value >= fence->low && value <= fence->high;
+}
+
+/* A store to one word, as seen going forward. */
+struct pv_store {
+	pv_addr address;
+	uint64_t before, after;
+};
+
+/* The collector's copying of one object. `from` and `slot` are 0 until they have been seen. */
+struct pv_copy {
+	pv_addr to;
+	uint64_t header;
+	pv_addr from;
+	pv_addr slot; /* the pointer through which the collector reached the object */
+};
+
+struct pv_history_ops {
+	struct pv_error *(*fence)(struct pv_runtime *runtime, pv_addr address,
+				  struct pv_fence *fence);
+	/* At the first store to an object's header: whether the collector is making it. */
+	struct pv_error *(*is_copy)(struct pv_runtime *runtime, pv_addr address, bool *is_copy);
+	/* NULL if that is no header. */
+	const char *(*type_of_header)(struct pv_runtime *runtime, uint64_t header);
+	/* Whether an object made with one header can later have the other, without moving. */
+	bool (*can_become)(struct pv_runtime *runtime, uint64_t first, uint64_t later);
+
+	/* Learns from a store that the collector makes shortly after the copy's header. */
+	void (*observe)(struct pv_runtime *runtime, struct pv_copy *copy,
+			const struct pv_store *store);
+	/* Where an object has gone, if its header now says that it has been copied; else 0. */
+	pv_addr (*forwarded)(struct pv_runtime *runtime, uint64_t header);
+	/*
+	 * If the thread is in a routine that copies the object that one of its arguments leads to:
+	 * a probe for the entry of this very call, and the register that has the slot there.
+	 */
+	bool (*copier)(struct pv_runtime *runtime, const struct pv_thread *thread,
+		       struct pv_probe *entry, enum pv_reg *slot);
+	pv_addr (*untag)(uint64_t pointer);
+	/* Why the program may have a static object where it made a new one; NULL if it does not. */
+	const char *(*explain_static)(struct pv_runtime *runtime, pv_addr address);
+};
+
+#endif

@@ -1,0 +1,56 @@
+#include "target/store.h"
+
+#include <Zydis/Zydis.h>
+
+#define WORD_BITS 64
+
+static bool register_value(const struct pv_regs *regs, ZydisRegister name, uint64_t *value)
+{
+	enum pv_reg reg;
+	*value = 0;
+	if (name == ZYDIS_REGISTER_NONE)
+		return true;
+	if (!pv_reg_parse(ZydisRegisterGetString(name), &reg))
+		return false;
+	*value = regs->r[reg];
+	return true;
+}
+
+static pv_addr word_written(const ZydisDecodedInstruction *instruction,
+			    const ZydisDecodedOperand *operand, const struct pv_regs *regs)
+{
+	uint64_t base;
+	uint64_t index;
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size < WORD_BITS ||
+	    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) ||
+	    operand->mem.base == ZYDIS_REGISTER_RSP ||
+	    !register_value(regs, operand->mem.base, &base) ||
+	    !register_value(regs, operand->mem.index, &index))
+		return 0;
+	if (operand->mem.base == ZYDIS_REGISTER_RIP)
+		base += instruction->length;
+	if (operand->mem.segment == ZYDIS_REGISTER_FS)
+		base += regs->r[PV_FS_BASE];
+	return base + index * operand->mem.scale + operand->mem.disp.value;
+}
+
+struct pv_error *pv_next_store(struct pv_target *target, const struct pv_regs *regs,
+			       pv_addr *address)
+{
+	uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t size = sizeof(code);
+	pv_addr pc = regs->r[PV_RIP];
+	if (!pv_succeeded(pv_target_read(target, pc, code, size))) {
+		size = PV_MIN(size, PV_PAGE_SIZE - pc % PV_PAGE_SIZE);
+		PV_TRY(pv_target_read(target, pc, code, size));
+	}
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	*address = 0;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &instruction, operands)))
+		for (size_t i = 0; i < instruction.operand_count && !*address; i++)
+			*address = word_written(&instruction, &operands[i], regs);
+	return NULL;
+}
