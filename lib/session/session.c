@@ -14,6 +14,12 @@ struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress 
 	return NULL;
 }
 
+void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *host)
+{
+	session->host.evaluate = host->evaluate;
+	session->host.context = host->context;
+}
+
 static void forget_program(struct pv_session *session)
 {
 	if (session->heap)

@@ -26,6 +26,8 @@ struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_pr
 /* The host may move the target between queries: the session notices by its epoch. */
 struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress *progress,
 				 struct pv_session **session);
+/* Lends a debugger's `evaluate` to a session that opened its own target. */
+void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *host);
 void pv_session_destroy(struct pv_session *session);
 
 /* Goes to a MOMENT of the built-in replayer, or to the default one if `moment` is NULL. */
