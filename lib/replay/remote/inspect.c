@@ -12,8 +12,8 @@ static bool open_registers(struct pv_remote *remote, struct pv_register_file *fi
 		return false;
 	*general = thread->regs;
 	file->general = general;
-	return pv_succeeded(
-		pv_replay_xstate(remote->timeline, thread->id, &file->xstate, &file->xstate_size));
+	return pv_remote_could_read(remote, pv_replay_xstate(remote->timeline, thread->id,
+							     &file->xstate, &file->xstate_size));
 }
 
 void pv_remote_read_registers(struct pv_remote *remote, const char *args, struct pv_text *reply)
@@ -73,7 +73,8 @@ void pv_remote_read_memory(struct pv_remote *remote, const char *args, struct pv
 	for (left = PV_MIN(left, PV_PACKET_LIMIT / 2); left;) {
 		uint8_t page[PV_PAGE_SIZE];
 		size_t size = PV_MIN(left, PV_PAGE_SIZE - address % PV_PAGE_SIZE);
-		if (!pv_succeeded(pv_target_read(remote->timeline->target, address, page, size)))
+		if (!pv_remote_could_read(
+			    remote, pv_target_read(remote->timeline->target, address, page, size)))
 			break;
 		pv_packet_hex(reply, page, size);
 		address += size;

@@ -7,6 +7,13 @@ void pv_remote_reply_ok(struct pv_text *reply, bool ok)
 	pv_text_printf(reply, "%s", ok ? "OK" : "E01");
 }
 
+bool pv_remote_could_read(struct pv_remote *remote, struct pv_error *error)
+{
+	if (error && error->code != PV_ERR_FAULT)
+		remote->handler.notify(remote->handler.context, error->message);
+	return pv_succeeded(error);
+}
+
 void pv_remote_refuse(struct pv_remote *remote, struct pv_error *error, struct pv_text *reply)
 {
 	remote->handler.notify(remote->handler.context, error->message);

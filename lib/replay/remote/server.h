@@ -56,6 +56,8 @@ typedef void pv_packet_handler(struct pv_remote *remote, const char *args, struc
 
 /* server.c */
 void pv_remote_reply_ok(struct pv_text *reply, bool ok);
+/* Whether there was no error. One that is more than missing memory is shown to the user. */
+bool pv_remote_could_read(struct pv_remote *remote, struct pv_error *error);
 /* Shows the error to the user, frees it, and replies with a failure. */
 void pv_remote_refuse(struct pv_remote *remote, struct pv_error *error, struct pv_text *reply);
 

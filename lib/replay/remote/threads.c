@@ -5,7 +5,8 @@ static size_t all_threads(struct pv_remote *remote, const struct pv_thread **thr
 {
 	struct pv_target *target = remote->timeline->target;
 	size_t count;
-	return pv_succeeded(target->ops->threads(target, threads, &count)) ? count : 0;
+	return pv_remote_could_read(remote, target->ops->threads(target, threads, &count)) ? count
+											   : 0;
 }
 
 const struct pv_thread *pv_remote_thread(struct pv_remote *remote, int64_t id)
