@@ -11,6 +11,9 @@ static const struct command {
 } commands[] = {
 	{"record", pv_command_record, "[-o DIR] [--engine builtin|rr] -- PROGRAM ARGS",
 	 "run a program, and save a recording of it"},
+	{"replay", pv_command_replay, "DIR [--at MOMENT] [-- GDB-ARGS]",
+	 "open GDB on a recording, with the extension loaded"},
+	{"serve", pv_command_serve, NULL, NULL},
 	{0},
 };
 

@@ -1,0 +1,133 @@
+"""One query's trip into C, and the callbacks by which C uses GDB."""
+import ctypes
+import os
+import time
+from typing import Any, Callable, NamedTuple, Optional
+
+import gdb
+
+from . import abi, interrupt, target
+from .timeline import Timeline
+from .tools import Failure, printable, send_packet
+
+# A quicker query shows no progress.
+PATIENCE_SECONDS = 1.0
+
+
+class Answer(NamedTuple):
+    out: str
+    err: str
+    status: int
+    moved: bool
+
+
+class ProgressLine:
+    def __init__(self, wanted: bool) -> None:
+        self._due = time.monotonic() + PATIENCE_SECONDS if wanted else float("inf")
+        self._width = 0
+
+    def _write(self, line: str) -> None:
+        os.write(2, f"\r{line.ljust(self._width)}\r".encode())
+        self._width = len(line)
+
+    def show(self, activity: str, done: int, total: int) -> None:
+        if time.monotonic() >= self._due:
+            self._write(f"{activity}: {100 * done // total}%" if total else f"{activity}...")
+
+    def clear(self) -> None:
+        if self._width:
+            self._write("")
+
+
+class Bridge:
+    """Lasts while GDB has the same program and files, so that C keeps its caches."""
+
+    def __init__(self, library: ctypes.CDLL, debuggee: abi.Debuggee) -> None:
+        self._library = library
+        self._registers = abi.names(library.pv_bridge_register_name)
+        self._timeline = Timeline()
+        self._progress_line = ProgressLine(False)
+        self._escaped: Optional[BaseException] = None
+        self._lent = b""
+        self._callbacks = abi.Debugger(*(kind(self._guarded(getattr(self, "_" + name)))
+                                         for name, kind in abi.CALLBACKS.items()))
+        self._handle = library.pv_bridge_create(self._callbacks, debuggee)
+        if not self._handle:
+            raise MemoryError()
+
+    def close(self) -> None:
+        self._library.pv_bridge_destroy(self._handle)
+
+    def ask(self, words: list[str], changed: bool, show_progress: bool) -> Answer:
+        argv = (ctypes.c_char_p * len(words))(*map(os.fsencode, words))
+        reply = abi.Reply()
+        self._timeline = Timeline()
+        self._progress_line = ProgressLine(show_progress)
+        with interrupt.deferred():
+            try:
+                self._library.pv_bridge_ask(self._handle, len(words), argv, changed, reply)
+            finally:
+                self._progress_line.clear()
+                self._timeline.control.give_back(reply.moved)
+        escaped, self._escaped = self._escaped, None
+        if escaped:
+            raise escaped
+        return Answer(printable(reply.out or b""), printable(reply.err or b""), reply.status,
+                      reply.moved)
+
+    def _guarded(self, callback: Callable[..., Optional[bool]]) -> Callable[..., bool]:
+        """ctypes would print an exception and carry on as if the call had worked."""
+        def guarded(*arguments: Any) -> bool:
+            try:
+                return callback(*arguments) is not False
+            except Failure as failure:
+                code, message = failure.code, str(failure)
+            except gdb.error as error:
+                code, message = "debugger", f"GDB failed: {error}"
+            except BaseException as error:
+                self._escaped = self._escaped or error
+                code, message = "cancelled", "Cancelled."
+            self._library.pv_bridge_fail(self._handle, code.encode(), os.fsencode(message))
+            return False
+        return guarded
+
+    def _cancelled(self) -> bool:
+        return interrupt.pending() or self._escaped is not None
+
+    def _read(self, address: int, buffer: int, size: int) -> None:
+        ctypes.memmove(buffer, target.read(address, size), size)
+
+    def _list_threads(self) -> None:
+        for thread, values in target.threads(self._registers):
+            registers = (ctypes.c_uint64 * len(values))(*values)
+            if not self._library.pv_bridge_add_thread(self._handle, thread, registers):
+                raise MemoryError()
+
+    def _list_images(self) -> None:
+        for path, name, text, is_program in target.images():
+            if not self._library.pv_bridge_add_image(self._handle, os.fsencode(path),
+                                                     os.fsencode(name), text, is_program):
+                raise MemoryError()
+
+    def _evaluate(self, expression: bytes, value: Any) -> None:
+        value[0] = target.evaluate(os.fsdecode(expression))
+
+    def _progress(self, activity: bytes, done: int, total: int) -> bool:
+        self._progress_line.show(activity.decode(), done, total)
+        return not self._cancelled()
+
+    def _exchange(self, packet: bytes, reply: Any) -> None:
+        reply[0] = self._lent = send_packet(packet.decode())
+
+    def _add_probe(self, kind: int, subject: bytes, condition: bytes) -> None:
+        self._timeline.add_probe(abi.ProbeKind(kind), subject.decode(), condition.decode())
+
+    def _clear_probes(self) -> None:
+        self._timeline.clear_probes()
+
+    def _resume(self, run: Any, stop: Any) -> None:
+        if not (run[0].interruptible and self._cancelled()):
+            stop[0].hits, stop[0].signal, output = self._timeline.resume(run[0])
+            stop[0].output = self._lent = os.fsencode(output)
+            self._progress_line.show("Running the program through GDB", 0, 0)
+        stop[0].interrupted = self._cancelled()

@@ -1,0 +1,125 @@
+"""`provenance QUERY` and `find-retainer`, made from the library's table of queries."""
+import ctypes
+import os
+import re
+from typing import Optional
+
+import gdb
+
+from . import abi, replay
+from .bridge import Bridge
+from .tools import quietly
+
+# Quotes count only around a whole word: a Haskell name may end in one, and C uses them too.
+WORD = re.compile(r"""'([^']*)'(?!\S)|"([^"]*)"(?!\S)|(\S+)""")
+
+
+def _debuggee() -> abi.Debuggee:
+    number = gdb.selected_inferior().connection_num
+    if number is not None and number == replay.connection_number():
+        return abi.Debuggee.OUR_REPLAY
+    remote = any(connection.num == number and connection.type.endswith("remote")
+                 for connection in gdb.connections())
+    if remote and "enabled" in quietly("show remote reverse-continue-packet"):
+        return abi.Debuggee.REVERSIBLE
+    return abi.Debuggee.PLAIN
+
+
+class Queries:
+    """Keeps a bridge for as long as GDB's events say that it holds."""
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+        self._bridge: Optional[Bridge] = None
+        self._subject: object = None
+        self._file_changes = 0
+        self._changed = True
+        self._busy = False
+        gdb.events.cont.connect(self._note_change)
+        gdb.events.stop.connect(self._note_change)
+        gdb.events.memory_changed.connect(self._note_change)
+        gdb.events.register_changed.connect(self._note_change)
+        gdb.events.inferior_call.connect(self._note_change)
+        gdb.events.new_objfile.connect(self._note_file_change)
+        gdb.events.clear_objfiles.connect(self._note_file_change)
+        gdb.events.exited.connect(self._note_file_change)
+
+    def _note_change(self, event: object) -> None:
+        self._changed = True
+
+    def _note_file_change(self, event: object) -> None:
+        self._file_changes += 1
+
+    def _current_bridge(self) -> Bridge:
+        inferior = gdb.selected_inferior()
+        subject = (inferior.num, inferior.pid, inferior.connection_num, len(gdb.objfiles()),
+                   self._file_changes)
+        if self._bridge is None or subject != self._subject:
+            old, self._bridge = self._bridge, Bridge(self._library, _debuggee())
+            self._subject = subject
+            if old:
+                old.close()
+        return self._bridge
+
+    def ask(self, words: list[str], from_tty: bool) -> None:
+        if self._busy:
+            raise gdb.GdbError("A query cannot start while another is under way.")
+        try:
+            self._busy = True
+            changed, self._changed = self._changed, False
+            answer = self._current_bridge().ask(words, changed, from_tty and os.isatty(2))
+        except Exception as error:
+            raise gdb.GdbError(f"The query failed: {str(error) or type(error).__name__}")
+        finally:
+            self._busy = False
+        gdb.write(answer.out)
+        gdb.flush()
+        if answer.status:
+            raise gdb.GdbError(answer.err.strip() or "The query failed.")
+        gdb.write(answer.err, gdb.STDERR)
+        if answer.moved:
+            gdb.execute("frame")
+
+
+def _words(argument: str) -> list[str]:
+    return ["".join(parts) for parts in WORD.findall(argument)]
+
+
+class QueryCommand(gdb.Command):
+    def __init__(self, queries: Queries, name: str, query: str, help_text: str) -> None:
+        self.__doc__ = help_text.rstrip()
+        super().__init__(name, gdb.COMMAND_DATA, gdb.COMPLETE_EXPRESSION)
+        self._queries = queries
+        self._query = query
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        self._queries.ask([self._query, *_words(argument)], from_tty)
+
+
+class ProvenanceCommand(gdb.Command):
+    """Ask who allocated a heap object, and why it is still alive.
+Usage: provenance QUERY [ARGS] [--json]"""
+
+    def __init__(self, queries: Queries) -> None:
+        super().__init__("provenance", gdb.COMMAND_DATA, prefix=True)
+        self._queries = queries
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        words = _words(argument)
+        if not words or words[0] in ("help", "--help"):
+            gdb.execute(" ".join(["help provenance", *words[1:]]))
+        else:
+            self._queries.ask(words, from_tty)
+
+
+def define(library: ctypes.CDLL) -> None:
+    queries = Queries(library)
+    ProvenanceCommand(queries)
+    for index, query in enumerate(abi.names(library.pv_bridge_query_name)):
+        help_text = abi.query_help(library, index)
+        QueryCommand(queries, f"provenance {query}", query, help_text)
+        if query == "retainers":
+            QueryCommand(queries, "find-retainer", query,
+                         f"{help_text.rstrip()}\n\n`find-retainer` is `provenance retainers`.")

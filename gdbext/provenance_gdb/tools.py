@@ -1,0 +1,77 @@
+"""Small ways of using GDB that leave no mark on the user's session."""
+import contextlib
+import re
+from typing import Iterator, NamedTuple
+
+import gdb
+
+
+class Failure(Exception):
+    """A cause and a next step for the user, with one of the error codes of the JSON output."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def quietly(command: str) -> str:
+    """Gives what the command would print. GDB answers its own questions with yes."""
+    return gdb.execute(command, to_string=True) or ""
+
+
+def printable(text: bytes) -> str:
+    """GDB refuses to print what its character set cannot hold, and in the C locale that is much."""
+    charset = re.findall(r'([\w-]+)"', quietly("show host-charset"))[-1]
+    return text.decode(errors="replace").encode(charset, errors="replace").decode(charset)
+
+
+@contextlib.contextmanager
+def setting(name: str, value: str) -> Iterator[None]:
+    """For a setting whose values are words, such as on and off."""
+    old = gdb.parameter(name)
+    old_word = old if isinstance(old, str) else "on" if old else "off"
+    if old_word == value:
+        yield
+        return
+    quietly(f"set {name} {value}")
+    try:
+        yield
+    finally:
+        quietly(f"set {name} {old_word}")
+
+
+def thread_id(thread: gdb.InferiorThread) -> int:
+    pid, lwp, tid = thread.ptid
+    return lwp or tid or pid
+
+
+def switch_to(wanted: int) -> None:
+    for thread in gdb.selected_inferior().threads():
+        if thread_id(thread) == wanted:
+            thread.switch()
+            return
+    raise Failure("debugger", f"GDB knows no thread {wanted} at this moment. See `info threads`.")
+
+
+class Selection(NamedTuple):
+    thread: int
+    frame: int
+
+    @staticmethod
+    def current() -> "Selection":
+        return Selection(thread_id(gdb.selected_thread()), gdb.selected_frame().level())
+
+    def restore(self) -> None:
+        switch_to(self.thread)
+        frame = gdb.newest_frame()
+        for _ in range(self.frame):
+            frame = frame.older() or frame
+        frame.select()
+
+
+def send_packet(packet: str) -> bytes:
+    for connection in gdb.connections():
+        if connection.num == gdb.selected_inferior().connection_num and isinstance(
+                connection, gdb.RemoteTargetConnection):
+            return connection.send_packet(packet) or b""
+    raise Failure("no-target", "GDB is not connected to a replay. Start `provenance replay`.")

@@ -1,0 +1,153 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "bridge/debugger.h"
+#include "bridge/exchange.h"
+
+void pv_bridge_fail(struct pv_bridge *bridge, const char *code, const char *message)
+{
+	pv_error_free(bridge->failure);
+	bridge->failure = pv_exchange_error(code, message);
+}
+
+struct pv_error *pv_bridge_result(struct pv_bridge *bridge, bool succeeded)
+{
+	if (succeeded)
+		return NULL;
+	struct pv_error *error = bridge->failure;
+	bridge->failure = NULL;
+	return error ? error : pv_error(PV_ERR_DEBUGGER, "GDB failed, and gave no reason.");
+}
+
+static bool report_progress(void *context, const char *activity, uint64_t done, uint64_t total)
+{
+	const struct pv_bridge *bridge = context;
+	return bridge->debugger.progress(activity, done, total);
+}
+
+static struct pv_error *evaluate(void *context, const char *expression, uint64_t *value)
+{
+	struct pv_bridge *bridge = context;
+	return pv_bridge_result(bridge, bridge->debugger.evaluate(expression, value));
+}
+
+struct pv_bridge *pv_bridge_create(const struct pv_debugger *debugger, enum pv_debuggee debuggee)
+{
+	struct pv_bridge *bridge = calloc(1, sizeof(*bridge));
+	if (!bridge)
+		return NULL;
+	bridge->debugger = *debugger;
+	bridge->debuggee = debuggee;
+	bridge->progress = (struct pv_progress){.report = report_progress, .context = bridge};
+	pv_gdb_target_init(&bridge->target, bridge);
+	pv_gdb_timeline_init(&bridge->timeline, bridge);
+	return bridge;
+}
+
+void pv_bridge_destroy(struct pv_bridge *bridge)
+{
+	if (!bridge)
+		return;
+	pv_session_destroy(bridge->session);
+	pv_gdb_target_deinit(&bridge->target);
+	pv_reply_deinit(&bridge->reply);
+	pv_error_free(bridge->failure);
+	free(bridge);
+}
+
+static struct pv_error *answer_here(struct pv_bridge *bridge, const struct pv_request *request)
+{
+	if (!bridge->session) {
+		bool reversible = bridge->debuggee != PV_DEBUGGEE_PLAIN;
+		struct pv_host host = {.target = &bridge->target.base,
+				       .timeline = reversible ? &bridge->timeline.base : NULL,
+				       .evaluate = evaluate,
+				       .context = bridge};
+		struct pv_session *session;
+		PV_TRY(pv_session_host(&host, &bridge->progress, &session));
+		bridge->session = session;
+	}
+	pv_request_answer(request, bridge->session, &bridge->reply);
+	return NULL;
+}
+
+static bool asks_for(const struct pv_request *request, const char *timeline)
+{
+	const char *asked = pv_request_option(request, "timeline");
+	return asked && !strcmp(asked, timeline);
+}
+
+static struct pv_error *answer(struct pv_bridge *bridge, const struct pv_request *request, int argc,
+			       const char *const *argv)
+{
+	if (pv_request_option(request, "help")) {
+		pv_request_answer(request, NULL, &bridge->reply);
+		return NULL;
+	}
+	PV_TRY(pv_gdb_target_refresh(&bridge->target));
+	if (bridge->debuggee == PV_DEBUGGEE_OUR_REPLAY && !asks_for(request, "gdb")) {
+		PV_TRY(pv_bridge_forward(bridge, argc, argv));
+		bool moved = pv_request_query(request)->moves && !bridge->reply.status;
+		return moved ? pv_gdb_catch_up(bridge) : NULL;
+	}
+	if (bridge->debuggee == PV_DEBUGGEE_REVERSIBLE && asks_for(request, "direct"))
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"Only `provenance replay` has the direct timeline. Leave out "
+				"--timeline to use GDB's own reverse execution.");
+	return answer_here(bridge, request);
+}
+
+void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, bool changed,
+		   struct pv_bridge_reply *reply)
+{
+	pv_reply_deinit(&bridge->reply);
+	bridge->reply = (struct pv_reply){0};
+	bridge->target.base.epoch += changed;
+	bridge->timeline.at_end = false;
+
+	struct pv_request *request;
+	struct pv_error *error = pv_request_parse(PV_FRONT_GDB, argc, argv, &request);
+	bool moves =
+		!error && pv_request_query(request)->moves && !pv_request_option(request, "help");
+	if (!error) {
+		error = answer(bridge, request, argc, argv);
+		pv_request_destroy(request);
+	}
+	if (error) {
+		pv_reply_deinit(&bridge->reply);
+		bridge->reply = (struct pv_reply){0};
+		pv_reply_failure(&bridge->reply, error, pv_arguments_want_json(argc, argv));
+	}
+	*reply = (struct pv_bridge_reply){bridge->reply.out.data, bridge->reply.err.data,
+					  bridge->reply.status, moves && !bridge->reply.status};
+}
+
+const char *pv_bridge_register_name(size_t index)
+{
+	return index < PV_REG_COUNT ? pv_reg_name((enum pv_reg)index) : NULL;
+}
+
+static const struct pv_query *query_at(size_t index)
+{
+	const struct pv_query *const *query = pv_queries;
+	for (; *query && index; index--)
+		query++;
+	return *query;
+}
+
+const char *pv_bridge_query_name(size_t index)
+{
+	const struct pv_query *query = query_at(index);
+	return query ? query->name : NULL;
+}
+
+size_t pv_bridge_query_help(size_t index, char *buffer, size_t size)
+{
+	const struct pv_query *query = query_at(index);
+	struct pv_text help = {0};
+	if (query)
+		pv_query_help(query, PV_FRONT_GDB, &help);
+	int length = snprintf(buffer, size, "%s", help.data ? help.data : "");
+	pv_text_deinit(&help);
+	return (size_t)length;
+}
