@@ -109,6 +109,7 @@ struct pv_error *pv_retention_find(struct pv_graph *graph, const struct pv_objec
 		/* It is always there, but a global that nothing reaches gives up its value. */
 		retention->live = reached || !object->global;
 		retention->reason = PV_REASON_STATIC;
+		reached &= object->global;
 	} else if (!reached) {
 		return explain_dead(graph, object, retention);
 	}

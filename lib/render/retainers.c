@@ -96,7 +96,7 @@ static const char *verdict(const json_t *document, bool has_path)
 		return has_path ? "is unreachable, but its pinned block is kept by a neighbour:"
 				: "is unreachable, but its pinned block is kept until it is full.";
 	if (has_path)
-		return "is static: part of the executable, and never freed. A path to it:";
+		return "is static, and is itself a root:";
 	return json_is_true(json_object_get(document, "live"))
 		       ? "is static: part of the executable, and never freed."
 		       : "is static, but no root reaches it, so its value is garbage or gone.";

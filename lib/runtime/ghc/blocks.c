@@ -96,7 +96,13 @@ pv_addr pv_ghc_group_end(struct pv_ghc *ghc, const struct pv_ghc_block *group)
 		if (pv_map_get(&ghc->unused_nursery, group->descriptor))
 			return group->start;
 	}
-	return PV_MIN(PV_MAX(group->free, group->start), pv_ghc_block_end(group));
+	pv_addr end = group->free;
+	if (group->flags & GHC_BF_COMPACT) {
+		pv_addr region = pv_ghc_word(ghc, group->start + GHC_COMPACT_BLOCK_OWNER);
+		if (pv_ghc_word(ghc, region + GHC_COMPACT_NURSERY) == group->start)
+			end = pv_ghc_word(ghc, region + GHC_COMPACT_HP);
+	}
+	return PV_MIN(PV_MAX(end, group->start), pv_ghc_block_end(group));
 }
 
 pv_addr pv_ghc_compact_owner(struct pv_ghc *ghc, pv_addr object)

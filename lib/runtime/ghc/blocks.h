@@ -28,7 +28,7 @@ static inline pv_addr pv_ghc_block_end(const struct pv_ghc_block *block)
 bool pv_ghc_block(struct pv_ghc *ghc, pv_addr descriptor, struct pv_ghc_block *block);
 /* The group that holds any heap address, if that group belongs to a generation. */
 bool pv_ghc_group(struct pv_ghc *ghc, pv_addr address, struct pv_ghc_block *group);
-/* Where the group's objects end. Its `free` is stale in much of the nursery. */
+/* Where the group's objects end. Its `free` is stale wherever allocation goes on. */
 pv_addr pv_ghc_group_end(struct pv_ghc *ghc, const struct pv_ghc_block *group);
 /* The COMPACT_NFDATA object of the region that holds an object. */
 pv_addr pv_ghc_compact_owner(struct pv_ghc *ghc, pv_addr object);

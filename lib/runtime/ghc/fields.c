@@ -3,6 +3,7 @@
 #include "runtime/ghc/frames.h"
 #include "runtime/ghc/mutators.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/types.h"
 
 #define MAX_NAMED 4
 
@@ -145,7 +146,7 @@ const char *pv_ghc_name_field(struct pv_runtime *runtime, const struct pv_object
 	if (info->type == GHC_AP_STACK && edge->slot >= address + GHC_AP_STACK_PAYLOAD)
 		return frame_field(ghc, address + GHC_AP_STACK_PAYLOAD, address + object->size,
 				   edge, place);
-	if (edge->implied)
+	if (edge->implied || info->type == GHC_FUN_STATIC)
 		return object->storage == PV_STORAGE_COMPACT ? "region" : "code";
 	if (info->type == GHC_BLACKHOLE)
 		return object->indirectee ? "value" : "owner";
@@ -168,7 +169,8 @@ struct pv_error *pv_ghc_scalars(struct pv_runtime *runtime, const struct pv_obje
 	else if (info->type == GHC_TSO)
 		add_scalar(ghc, scalars, "id", object->address + ghc->layout->tso.id);
 	/* A weak pointer's table calls its key, value and finalizer non-pointers. */
-	for (uint64_t i = 0; info->type != GHC_WEAK && i < info->scalars; i++) {
+	bool has_none = info->type == GHC_WEAK || pv_ghc_is_nullary(ghc, info, object->address);
+	for (uint64_t i = 0; !has_none && i < info->scalars; i++) {
 		uint64_t offset = info->payload + (info->pointers + i) * GHC_WORD;
 		add_scalar(ghc, scalars, word_name(ghc, info, offset), object->address + offset);
 	}

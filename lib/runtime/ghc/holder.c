@@ -130,8 +130,7 @@ static void heap_holder(struct pv_ghc *ghc, pv_addr slot, struct pv_holder *hold
 	/* The collector follows the list of weak pointers through their last words. */
 	if (start + GHC_WEAK_LINK == slot && (pv_ghc_closure_is(ghc, start, GHC_WEAK) ||
 					      pv_ghc_word(ghc, start) == ghc->at.dead_weak_info))
-		holder->root =
-			(struct pv_root){.kind = "weak", .name = "the list of weak pointers"};
+		holder->root = (struct pv_root){.kind = "weak", .name = "list"};
 }
 
 /* Whether the slot is in one of the runtime system's tables, and then which root it is. */

@@ -213,5 +213,5 @@ const char *pv_ghc_caf_name(struct pv_ghc *ghc, pv_addr caf, struct pv_place *pl
 	}
 	if (by_dwarf || by_symbol)
 		return by_dwarf ? by_dwarf : by_symbol;
-	return pv_ghc_string(ghc, "an unnamed CAF at 0x%" PRIx64, caf);
+	return pv_ghc_string(ghc, "unnamed CAF at 0x%" PRIx64, caf);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "runtime/ghc/locate.h"
 #include "runtime/ghc/mangling.h"
 #include "runtime/ghc/threads.h"
 #include "runtime/ghc/types.h"
@@ -176,9 +175,7 @@ static void show_constructor(const struct printer *printer, struct value value, 
 {
 	const char *name = pv_ghc_unqualified(value.name);
 	uint64_t pointers = value.info->pointers;
-	/* A constructor with no fields is padded with one word. */
-	bool padded =
-		value.info->type == GHC_CONSTR_0_1 && !pv_ghc_in_heap(printer->ghc, value.address);
+	bool padded = pv_ghc_is_nullary(printer->ghc, value.info, value.address);
 	uint64_t count = padded ? 0 : pointers + value.info->scalars;
 	bool is_tuple = pv_ghc_has_prefix(name, "(,"), enclosed = is_tuple || (depth && count);
 	put(printer, enclosed ? "(" : "");

@@ -158,11 +158,10 @@ static const char *gather(struct gathering *gathering)
 		if (mutator->found)
 			add_mutator(gathering, mutator);
 		else
-			caveat =
-				pv_ghc_string(ghc,
-					      "The registers of %s were not found, so objects that "
-					      "only it holds may be missed. Try a moment later.",
-					      pv_ghc_thread_name(ghc, mutator->tso));
+			caveat = pv_ghc_string(ghc,
+					       "No registers were found for %s, so objects that "
+					       "only it holds may be missed. Try a moment later.",
+					       pv_ghc_thread_name(ghc, mutator->tso));
 	}
 	if (gathering->broken)
 		return "One of the runtime system's lists of roots is damaged or unreadable, so "
@@ -190,9 +189,10 @@ static void name_object(struct pv_ghc *ghc, pv_addr object, const struct pv_edge
 	bool keyed = onward && onward->kind == PV_EDGE_KEYED;
 	bool to_finalizer = onward && onward->slot != object + GHC_WEAK_VALUE;
 	root->kind = to_finalizer ? "finalizer" : "weak";
-	root->name = keyed ? pv_ghc_string(ghc, "a weak pointer whose key, 0x%" PRIx64 ", is alive",
+	root->name = keyed ? pv_ghc_string(ghc, "%sfor the live key 0x%" PRIx64,
+					   to_finalizer ? "" : "value ",
 					   pv_ghc_pointer(ghc, object + GHC_WEAK_KEY))
-			   : "the list of weak pointers";
+			   : "list";
 }
 
 static void name_running(struct pv_ghc *ghc, const struct pv_start *start, struct pv_root *root)
@@ -203,11 +203,11 @@ static void name_running(struct pv_ghc *ghc, const struct pv_start *start, struc
 	const struct pv_ghc_mutator *mutator = &ghc->mutators.items[start->detail / PV_REG_COUNT];
 	const char *what = pv_reg_name(start->detail % PV_REG_COUNT);
 	if (start->sort == PV_GHC_ROOT_SPILL)
-		what = "a spilled register";
+		what = "spill slot";
 	else if (start->sort == PV_GHC_ROOT_ALLOCATION)
-		what = "the unfinished allocation";
+		what = "Hp";
 	else if (start->sort == PV_GHC_ROOT_CODE)
-		what = "the code";
+		what = "rip";
 	root->name = pv_ghc_string(ghc, "%s of %s", what, pv_ghc_thread_name(ghc, mutator->tso));
 	pv_ghc_place(ghc, mutator->regs.r[PV_RIP], &root->place);
 }
@@ -232,20 +232,18 @@ void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		break;
 	case PV_GHC_ROOT_STABLE_POINTER:
 		root->kind = "stable-pointer";
-		root->name = pv_ghc_string(ghc, "stable pointer %" PRIu64, start->detail);
+		root->name = pv_ghc_string(ghc, "slot %" PRIu64, start->detail);
 		break;
 	case PV_GHC_ROOT_RUN_QUEUE:
 	case PV_GHC_ROOT_INBOX:
-		root->name = pv_ghc_string(ghc, "the %s of capability %" PRIu64,
+		root->name = pv_ghc_string(ghc, "%s of capability %" PRIu64,
 					   start->sort == PV_GHC_ROOT_INBOX ? "inbox" : "run queue",
 					   start->detail);
 		break;
 	case PV_GHC_ROOT_FINALIZER:
 		root->kind = "finalizer";
-		root->name = pv_ghc_string(ghc,
-					   "weak pointer 0x%" PRIx64
-					   ", whose key is dead and yet to be finalized",
-					   start->detail);
+		root->name = pv_ghc_string(ghc, "for the dead key 0x%" PRIx64 ", yet to run",
+					   pv_ghc_pointer(ghc, start->detail + GHC_WEAK_KEY));
 		break;
 	default:
 		name_running(ghc, start, root);

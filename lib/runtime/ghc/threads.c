@@ -101,6 +101,6 @@ const char *pv_ghc_thread_name(struct pv_ghc *ghc, pv_addr tso)
 	if (!pv_ghc_closure_is(ghc, tso, GHC_TSO))
 		return "a thread";
 	tso = pv_ghc_forwarded(ghc, tso);
-	return pv_ghc_string(ghc, "thread %" PRIu64 " (%s)",
+	return pv_ghc_string(ghc, "thread %" PRIu64 ", %s",
 			     pv_ghc_word(ghc, tso + ghc->layout->tso.id), state(ghc, tso));
 }

@@ -78,6 +78,18 @@ static bool primitive_name(const char *symbol, char name[TYPE_MAX])
 	return true;
 }
 
+/* The closure that is named after a constructor is a function, unless it has no fields. */
+bool pv_ghc_is_nullary(struct pv_ghc *ghc, const struct pv_ghc_info *info, pv_addr closure)
+{
+	struct pv_symbol data, code;
+	if (!pv_ghc_is_constructor(info->type) || info->pointers ||
+	    !pv_symbols_before(ghc->runtime.symbols, closure, &data) || data.address != closure ||
+	    !pv_ghc_has_suffix(data.name, "_closure") ||
+	    !pv_symbols_before(ghc->runtime.symbols, info->address, &code))
+		return false;
+	return strncmp(data.name, code.name, strlen(data.name) - strlen("closure")) == 0;
+}
+
 static const char *code_name(struct pv_ghc *ghc, const char *sort, pv_addr code)
 {
 	struct pv_place place;

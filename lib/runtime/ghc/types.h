@@ -5,6 +5,8 @@
 #include "runtime/ghc/closure.h"
 
 const char *pv_ghc_info_name(struct pv_ghc *ghc, struct pv_ghc_info *info);
+/* A constructor with no fields, whose table claims one word that its static closure lacks. */
+bool pv_ghc_is_nullary(struct pv_ghc *ghc, const struct pv_ghc_info *info, pv_addr closure);
 /* "Bin" from "Data.Map.Internal.Bin". */
 const char *pv_ghc_unqualified(const char *name);
 
