@@ -45,6 +45,7 @@ main = do
       readIORef items >>= evaluate >>= look
     -- COUNT items grow old and die. Until a major collection, the figures only rise from there.
     "fall" -> do
+      performMajorGC
       grow items count
       replicateM_ 2 performMinorGC
       readIORef items >>= print . size 0
