@@ -13,9 +13,9 @@
 #define USAGE "Usage: provenance replay DIR [--at MOMENT] [-- GDB-ARGS]"
 
 /* If the extension did not load, GDB has said why, and should not stay open with no target. */
-#define CONNECT                                                                                    \
-	"python __import__('provenance_gdb').replay.connect() "                                    \
-	"if 'provenance_gdb' in __import__('sys').modules else gdb.execute('quit 1')"
+static const char connect_command[] = "python __import__('provenance_gdb').replay.connect() "
+				      "if 'provenance_gdb' in __import__('sys').modules "
+				      "else gdb.execute('quit 1')";
 
 struct arguments {
 	const char *directory, *moment;
@@ -82,7 +82,8 @@ static struct pv_error *name_server(const char *program, const struct arguments 
 static struct pv_error *become_gdb(const char *extension, char **users)
 {
 	const char *gdb = getenv("GDB");
-	const char *ours[] = {gdb && *gdb ? gdb : "gdb", "-q", "-x", extension, "-ex", CONNECT};
+	const char *ours[] = {
+		gdb && *gdb ? gdb : "gdb", "-q", "-x", extension, "-ex", connect_command};
 	size_t count = 0;
 	while (users[count])
 		count++;

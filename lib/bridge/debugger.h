@@ -50,9 +50,9 @@ struct pv_error *pv_gdb_target_refresh(struct pv_gdb_target *target);
 void pv_gdb_timeline_init(struct pv_gdb_timeline *timeline, struct pv_bridge *bridge);
 
 /* checkpoints.c */
-struct pv_error *pv_gdb_mark(struct pv_timeline *timeline, struct pv_mark **mark);
-struct pv_error *pv_gdb_seek(struct pv_timeline *timeline, struct pv_mark *mark);
-void pv_gdb_release(struct pv_timeline *timeline, struct pv_mark *mark);
+struct pv_error *pv_gdb_mark(struct pv_timeline *base, struct pv_mark **mark);
+struct pv_error *pv_gdb_seek(struct pv_timeline *base, struct pv_mark *mark);
+void pv_gdb_release(struct pv_timeline *base, struct pv_mark *mark);
 /* After the server has moved behind GDB's back, has GDB find out where to. */
 struct pv_error *pv_gdb_catch_up(struct pv_bridge *bridge);
 
