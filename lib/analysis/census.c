@@ -3,6 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/spelling.h"
+
+#define MAX_EDITS 2
 #define TICK_INTERVAL 8192
 #define MAX_SUGGESTIONS 5
 #define MAX_COMPARED 64
@@ -80,15 +83,24 @@ static size_t edits_to_part(const char *text, const char *name)
 	return best;
 }
 
+/* Most short words are nearly part of some long name, so one has to be near a whole name's end. */
+static bool is_near(const char *text, const char *name, size_t edits)
+{
+	const char *dot = strrchr(name, '.');
+	if (edits <= (strlen(text) - 1) / 4 && edits_to_part(text, name) == edits)
+		return true;
+	return pv_edit_distance(text, dot ? dot + 1 : name) == edits && edits < strlen(text) - 1;
+}
+
 static struct pv_error *unknown_type(const struct pv_graph *graph, const char *text)
 {
 	pv_census census = {0};
 	struct pv_text near = {0};
 	pv_error_free(pv_census_take(graph, false, &census));
-	size_t count = 0, allowed = PV_MIN((strlen(text) + 1) / 3, 4);
-	for (size_t edits = 0; edits <= allowed && !count; edits++) {
+	size_t count = 0;
+	for (size_t edits = 0; *text && edits <= MAX_EDITS && !count; edits++) {
 		pv_vec_each(row, &census)
-			if (count < MAX_SUGGESTIONS && edits_to_part(text, row->type) == edits)
+			if (count < MAX_SUGGESTIONS && is_near(text, row->type, edits))
 				pv_text_printf(&near, "%s%s", count++ ? ", " : " Did you mean ",
 					       row->type);
 	}

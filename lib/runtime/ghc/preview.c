@@ -25,7 +25,7 @@ struct value {
 };
 
 /* NOLINTBEGIN(misc-no-recursion): the depth is at most MAX_DEPTH. */
-static void show(const struct printer *printer, struct value value, int depth);
+static void show(const struct printer *printer, struct value value, int depth, bool is_argument);
 
 static struct value value_of(struct pv_ghc *ghc, pv_addr closure)
 {
@@ -119,7 +119,7 @@ static void show_list(const struct printer *printer, struct value list, int dept
 	const char *separator = "[";
 	for (; is(list, CONS) && !full(printer); list = field(printer, list, 1)) {
 		put(printer, separator);
-		show(printer, field(printer, list, 0), depth + 1);
+		show(printer, field(printer, list, 0), depth + 1, false);
 		separator = ",";
 	}
 	put(printer, is(list, NIL) ? "]" : ",...]");
@@ -171,13 +171,15 @@ static bool show_text(const struct printer *printer, struct value value)
 }
 
 /* Fields come in the order of memory: the pointers, and then the unboxed words. */
-static void show_constructor(const struct printer *printer, struct value value, int depth)
+static void show_constructor(const struct printer *printer, struct value value, int depth,
+			     bool is_argument)
 {
 	const char *name = pv_ghc_unqualified(value.name);
 	uint64_t pointers = value.info->pointers;
 	bool padded = pv_ghc_is_nullary(printer->ghc, value.info, value.address);
 	uint64_t count = padded ? 0 : pointers + value.info->scalars;
-	bool is_tuple = pv_ghc_has_prefix(name, "(,"), enclosed = is_tuple || (depth && count);
+	bool is_tuple = pv_ghc_has_prefix(name, "(,"),
+	     enclosed = is_tuple || (is_argument && count);
 	put(printer, enclosed ? "(" : "");
 	if (!is_tuple)
 		pv_text_printf(printer->out, *name == ':' ? "(%s)" : "%s", name);
@@ -188,7 +190,7 @@ static void show_constructor(const struct printer *printer, struct value value, 
 			break;
 		}
 		if (i < pointers)
-			show(printer, field(printer, value, i), depth + 1);
+			show(printer, field(printer, value, i), depth + 1, !is_tuple);
 		else
 			pv_text_printf(printer->out, "%" PRId64 "#",
 				       (int64_t)word(printer, value, i));
@@ -203,7 +205,7 @@ static void show_array(const struct printer *printer, struct value value, int de
 	pv_text_printf(printer->out, "<%" PRIu64 " elements", count);
 	for (; i < count && !full(printer) && depth < MAX_DEPTH; i++) {
 		put(printer, i ? "," : ": ");
-		show(printer, field(printer, value, first + i), depth + 1);
+		show(printer, field(printer, value, first + i), depth + 1, false);
 	}
 	put(printer, i && i < count ? ",...>" : ">");
 }
@@ -217,7 +219,7 @@ static void show_cell(const struct printer *printer, struct value value, uint64_
 	else if (depth >= MAX_DEPTH)
 		put(printer, "...");
 	else
-		show(printer, contents, depth + 1);
+		show(printer, contents, depth + 1, false);
 	put(printer, ">");
 }
 
@@ -250,7 +252,7 @@ static void show_primitive(const struct printer *printer, struct value value, in
 	}
 }
 
-static void show(const struct printer *printer, struct value value, int depth)
+static void show(const struct printer *printer, struct value value, int depth, bool is_argument)
 {
 	enum pv_ghc_closure_type type = value.info ? value.info->type : GHC_INVALID_OBJECT;
 	if (!value.info)
@@ -269,7 +271,7 @@ static void show(const struct printer *printer, struct value value, int depth)
 	else if (is(value, CONS))
 		show_list(printer, value, depth);
 	else if (!show_number(printer, value) && !show_text(printer, value))
-		show_constructor(printer, value, depth);
+		show_constructor(printer, value, depth, is_argument);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -278,6 +280,6 @@ struct pv_error *pv_ghc_preview(struct pv_runtime *runtime, const struct pv_obje
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	struct printer printer = {ghc, out, out->length + width};
-	show(&printer, value_of(ghc, object->address), 0);
+	show(&printer, value_of(ghc, object->address), 0, false);
 	return pv_ghc_leave(ghc, out->failed ? pv_error_no_memory() : NULL);
 }

@@ -79,8 +79,7 @@ static struct pv_error *validate(struct pv_ghc *ghc)
 			PV_ERR_UNSUPPORTED,
 			"The program uses GHC's nonmoving collector, which is not supported. "
 			"Run it without +RTS -xn or --nonmoving-gc.");
-	bool sound = pv_ghc_generation_count(ghc) > 0 &&
-		     pv_ghc_capability(ghc, 0) == ghc->at.main_capability;
+	bool sound = pv_ghc_generation_count(ghc) > 0 && pv_ghc_capability_count(ghc) > 0;
 	for (uint32_t i = 0; sound && i < pv_ghc_generation_count(ghc); i++)
 		sound = pv_ghc_field(ghc, pv_ghc_generation(ghc, i), 4) == i;
 	for (uint32_t i = 0; sound && i < pv_ghc_capability_count(ghc); i++)
