@@ -13,10 +13,10 @@
 #define MOST_DYING 8
 
 /* A stop costs half as much when the tracer and the task share a CPU. Tasks inherit this. */
-static void pin_to_this_cpu(cpu_set_t *before)
+static void pin(int required_cpu, cpu_set_t *before)
 {
 	cpu_set_t one;
-	int cpu = sched_getcpu();
+	int cpu = required_cpu >= 0 ? required_cpu : sched_getcpu();
 	CPU_ZERO(&one);
 	if (cpu < 0 || sched_getaffinity(0, sizeof(*before), before))
 		return;
@@ -27,7 +27,7 @@ static void pin_to_this_cpu(cpu_set_t *before)
 struct pv_error *pv_snapshots_init(struct pv_snapshots *snapshots, struct pv_recording *recording)
 {
 	*snapshots = (struct pv_snapshots){0};
-	pin_to_this_cpu(&snapshots->all_cpus);
+	pin(pv_recording_info(recording)->required_cpu, &snapshots->all_cpus);
 	struct pv_machine *first = malloc(sizeof(*first));
 	if (!first || !pv_vec_push(&snapshots->kept, first)) {
 		free(first);
