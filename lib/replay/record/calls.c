@@ -126,6 +126,10 @@ static void follow_success(struct pv_recorder *recorder, struct pv_tracee *threa
 	if (call->rule->flags & PV_CALL_OPENS && recorder->recording)
 		pv_files_opened(recorder, thread, (int)thread->regs.rax);
 	switch (call->number) {
+	case SYS_clone:
+		if (call->args[0] & CLONE_UNTRACED)
+			pv_cannot_record(recorder, "used clone with CLONE_UNTRACED");
+		break;
 	case SYS_set_tid_address:
 		thread->clear_tid = call->args[0];
 		break;

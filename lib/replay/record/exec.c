@@ -47,17 +47,17 @@ struct program {
 static void log_segment(struct pv_recorder *recorder, const struct program *program,
 			const struct pv_region *region)
 {
-	uint32_t file = program->file;
-	if (strcmp(region->name, program->name) != 0)
-		file = pv_files_keep(recorder, region->name,
-				     program->interpreter[0] == '/' ? program->interpreter
-								    : region->name,
-				     false);
-	pv_memory_map(recorder, (struct pv_range){region->start, region->end - region->start},
-		      region->protection, file, region->offset);
+	struct pv_range range = {region->start, region->end - region->start};
+	bool is_linker = strcmp(region->name, program->name) != 0;
+	const char *name = program->interpreter[0] == '/' ? program->interpreter : region->name;
+	uint32_t file =
+		is_linker ? pv_files_keep(recorder, region->name, name, false) : program->file;
+	pv_memory_map(recorder, range, region->protection, file, region->offset);
 	/* The kernel has zeroed the part of this page that belongs to .bss. */
 	if (region->protection & PROT_WRITE)
 		pv_log_memory(recorder, region->end - PV_PAGE_SIZE, PV_PAGE_SIZE);
+	if (is_linker && region->protection & PROT_EXEC && recorder->recording)
+		pv_patch_lazy_binding(recorder, range);
 }
 
 static void log_region(struct pv_recorder *recorder, const struct program *program,

@@ -267,6 +267,9 @@ void pv_files_opened(struct pv_recorder *recorder, const struct pv_tracee *threa
 void pv_exec_finished(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_address_space_close(struct pv_address_space *space);
 
+/* lazy_binding.c */
+void pv_patch_lazy_binding(struct pv_recorder *recorder, struct pv_range linker_code);
+
 /* children.c */
 void pv_child_born(struct pv_recorder *recorder, struct pv_tracee *parent);
 /* Logs that a thread has left the program's memory, by its own exit or exec. */
