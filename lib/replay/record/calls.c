@@ -179,7 +179,8 @@ static void log_effects(struct pv_recorder *recorder, struct pv_tracee *thread)
 static bool turn_is_over(const struct pv_recorder *recorder, const struct pv_call *call)
 {
 	/* A runtime maps memory while it holds locks that others spin on without yielding. */
-	if (call->put_off || call->rule->flags & PV_CALL_MAPS)
+	if (call->put_off || call->rule->flags & PV_CALL_MAPS || call->number == SYS_madvise ||
+	    call->number == SYS_rt_sigreturn)
 		return false;
 	return call->number == SYS_sched_yield || pv_slice_is_over(recorder);
 }
