@@ -48,8 +48,9 @@ static void add_threads(struct gathering *gathering)
 		pv_vec_each(stack, &stacks)
 			add(gathering,
 			    (struct pv_start){*stack, PV_RANK_PROGRAM, PV_GHC_ROOT_STACK, *tso});
-		add(gathering, (struct pv_start){*tso, PV_RANK_INTERNAL, PV_GHC_ROOT_THREAD, 0});
 	}
+	pv_vec_each(tso, &threads)
+		add(gathering, (struct pv_start){*tso, PV_RANK_PROGRAM, PV_GHC_ROOT_THREAD, 0});
 	pv_vec_deinit(&threads);
 	pv_vec_deinit(&stacks);
 }
