@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -103,6 +104,14 @@ static void vectors(void)
 			 : "xmm9");
 }
 
+/* A program that uses rdrand without asking cpuid cannot be replayed. */
+static void diverge(void)
+{
+	long value;
+	__asm__ volatile("rdrand %0" : "=r"(value));
+	syscall(SYS_getppid, value);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -114,6 +123,8 @@ int main(int argc, char **argv)
 		signals();
 	else if (!strcmp(mode, "vectors"))
 		vectors();
+	else if (!strcmp(mode, "diverge"))
+		diverge();
 	else if (!strcmp(mode, "crash"))
 		latest = *(volatile long *)(latest + 8);
 	else if (!strcmp(mode, "long"))

@@ -61,9 +61,11 @@ class Terminal:
         return self.until_prompt()
 
     def until_idle(self):
-        """All output up to now. A Ctrl-C discards typed input, so the last must have been sent."""
-        self.child.sendline(r"echo idle\056\n")
-        self.child.expect(r"idle\.\r\n")
+        """All output up to now. A spare Ctrl-C may cancel the next line too, so ask until heard."""
+        for attempt in range(TIMEOUT // 2):
+            self.child.sendline(rf"echo idle\040{attempt}.\n")
+            if self.child.expect([rf"idle {attempt}\.\r\n", pexpect.TIMEOUT], timeout=2) == 0:
+                break
         output = self.child.before
         self.until_prompt()
         assert "Traceback" not in output

@@ -161,6 +161,13 @@ def test_a_crash(in_mode):
     assert value(out[1]) == value(out[4])
 
 
+def test_a_divergence_is_shown(in_mode):
+    out = by_hand(in_mode("diverge"), REGISTERS, "continue", REGISTERS, "reverse-continue",
+                  "x/i $pc", at="break:main")
+    assert "The replay failed" in out[1] and "diverged" in out[1]
+    assert out[2] == out[0] and "<_start>" in out[4]
+
+
 def test_floating_point_and_vector_registers(in_mode):
     recording = in_mode("vectors")
     out = by_hand(recording, "break vectors_set", "continue", "print $ymm9.v4_int64", "print $st0",

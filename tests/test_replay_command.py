@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gdb_session import by_hand, transcript, value
-from harness import EXTENSION, PROGRAM, TIMEOUT, Recording, batch, provenance, replay, run
+from harness import BUILD, EXTENSION, PROGRAM, TIMEOUT, Recording, batch, provenance, replay, run
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,19 @@ def test_symbols_come_from_the_recording(build, tmp_path):
     assert "qsort" in out[2] and "main (" in out[2]
     assert value(out[3]) == drawn.split()[-1]
     assert "bin/../libc.so.6" in out[4]
+
+
+def test_an_installed_tree_works_wherever_it_is_put(recording, tmp_path):
+    run("make", "-s", "-C", BUILD, "install", f"DESTDIR={tmp_path}/staged")
+    moved = (tmp_path / "staged").rename(tmp_path / "moved tree")
+    [program] = moved.glob("**/bin/provenance")
+    out = transcript(program, "replay", recording.directory, "--", commands=[
+        "python import provenance_gdb; print(provenance_gdb.__file__)",
+        "python print(*(line for line in open('/proc/self/maps') if 'libprovenance' in line))",
+        "provenance census"])
+    assert out[0].startswith(str(moved)) and str(moved) in out[1] and str(BUILD) not in out[1]
+    assert "Haskell" in out[2] or "GHC" in out[2]
+    assert not list(moved.glob("**/__pycache__"))
 
 
 def descendants(pid):

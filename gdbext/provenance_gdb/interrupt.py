@@ -22,8 +22,9 @@ def pending() -> bool:
 @contextlib.contextmanager
 def deferred() -> Iterator[None]:
     """Any Ctrl-C in here is spent by the end."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
     try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:
         while signal.sigtimedwait([signal.SIGINT], 0):

@@ -37,6 +37,8 @@ void pv_remote_list_threads(struct pv_remote *remote, const char *args, struct p
 	const struct pv_thread *threads;
 	size_t count = remote->gone ? 0 : all_threads(remote, &threads);
 	PV_VEC(int64_t) ids = {0};
+	/* GDB asks at each stop that it shows, and by then a Ctrl-C has nothing left to stop. */
+	remote->link.interrupted = false;
 	for (size_t i = 0; i < count; i++)
 		reply->failed |= !pv_vec_push(&ids, threads[i].id);
 	pv_vec_each(checkpoint, &remote->checkpoints)
