@@ -62,6 +62,9 @@ struct pv_event {
 	int32_t signal;
 	uint64_t time_ns; /* when the thread stopped, since the recording began */
 	struct pv_regs regs;
+	/* It had gone round a loop that stores nothing, so only rip and rsp need be as in `regs`.
+	 */
+	bool was_spinning;
 	/* When it stopped, the bytes of these ranges, one after another, had this XXH3-64 hash. */
 	const struct pv_range *checked;
 	size_t checked_count;

@@ -92,6 +92,8 @@ void pv_event_encode(struct pv_event_encoder *encoder, const struct pv_event *ev
 	for (size_t i = 0; i < event->checked_count; i++)
 		put_range(out, event->checked[i].address, event->checked[i].size);
 	pv_put_fixed(out, event->hash, 8);
+	if (event->was_spinning)
+		pv_put_number(out, 1);
 	pv_put_record(&encoder->contents, TAG_EVENT, out);
 	encoder->last_time_ns = event->time_ns;
 	encoder->count++;
@@ -216,6 +218,7 @@ static struct pv_error *decode_event(struct decoder *decoder, struct pv_cursor *
 		if (!pv_vec_push(&decoder->list->ranges, get_range(in)))
 			return pv_error_no_memory();
 	event.hash = pv_get_fixed(in, 8);
+	event.was_spinning = in->left && pv_get_number(in) == 1;
 	decoder->effect_count = 0;
 	return pv_vec_push(&decoder->list->events, event) ? NULL : pv_error_no_memory();
 }

@@ -195,7 +195,8 @@ struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop
 	/* Not eflags, nor its copy in r11: CPUs differ in the flags that they leave undefined. */
 	for (enum pv_reg reg = 0; reg <= PV_RIP; reg++)
 		if (machine->task.regs.r[reg] != event->regs.r[reg] &&
-		    !(at_syscall && reg == PV_R11))
+		    !(at_syscall && reg == PV_R11) &&
+		    (!event->was_spinning || reg == PV_RIP || reg == PV_RSP))
 			return diverged(machine, pv_reg_name(reg));
 	return event->checked_count ? verify_memory(machine, event) : NULL;
 }
