@@ -63,7 +63,7 @@ def notes(tag):
     "calls files", "calls sockets", "calls waiting", "calls facts",
     "memory remap", "memory holes", "memory map-input", "memory map-output", "memory deep-stack",
     "threads contend", "threads pipeline", "threads first-exits-first", "threads exec-in-thread",
-    "threads children",
+    "threads children", "threads spin-on-pause",
     "signals timer", "signals self-pipe", "signals interrupt-calls", "signals between-threads",
     "signals rdtsc-while-blocked", "signals survive-faults"])
 def test_runs_as_natively_and_replays(command, words):
@@ -89,9 +89,10 @@ def test_haskell(build, flags, options):
     assert check_faithful(build("recorded/Relay.hs", *flags), *options) == ""
 
 
-def test_parallel_collection_of_a_growing_heap(build):
+@pytest.mark.parametrize("options", [["-N2"], ["-N4", "-qn4", "-T"]])
+def test_parallel_collection_of_a_growing_heap(build, options):
     program = build("Modules.hs", "-threaded")
-    assert check_faithful(program, 100000, 1231, "+RTS", "-N2", settings={}) == ""
+    assert check_faithful(program, 100000, 1231, "+RTS", *options, settings={}) == ""
 
 
 def test_where_cpuid_cannot_be_trapped(command):

@@ -68,6 +68,25 @@ static void pipeline(void)
 	pthread_join(reader, NULL);
 }
 
+static volatile int baton;
+
+static void *pass_baton(void *side)
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		while (baton != (side != NULL))
+			_mm_pause();
+		baton = !baton;
+	}
+	return NULL;
+}
+
+static void spin_on_pause(void)
+{
+	pthread_t other = start_thread(pass_baton, "other");
+	pass_baton(NULL);
+	pthread_join(other, NULL);
+}
+
 static void *outlive(void *first)
 {
 	pthread_join((pthread_t)first, NULL);
@@ -129,6 +148,7 @@ int main(int argc, char **argv)
 	static const struct mode modes[] = {
 		{"contend", contend},
 		{"pipeline", pipeline},
+		{"spin-on-pause", spin_on_pause},
 		{"first-exits-first", first_exits_first},
 		{"exec-in-thread", exec_in_thread},
 		{"describe-self", describe_self},

@@ -6,6 +6,8 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+/* A thread that makes only calls that may hold a lock still gives way after this many. */
+#define MAX_OVERTIME 10000
 /* The kernel's own results for a call that a signal interrupted. */
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
@@ -176,13 +178,24 @@ static void log_effects(struct pv_recorder *recorder, struct pv_tracee *thread)
 	pv_outputs_log(recorder, call, result);
 }
 
-static bool turn_is_over(const struct pv_recorder *recorder, const struct pv_call *call)
+/*
+ * Runtimes map memory and wake threads while they hold locks that other threads spin on without
+ * yielding. A handler may return to any place at all.
+ */
+static bool may_hold_lock(const struct pv_call *call)
 {
-	/* A runtime maps memory while it holds locks that others spin on without yielding. */
-	if (call->put_off || call->rule->flags & PV_CALL_MAPS || call->number == SYS_madvise ||
-	    call->number == SYS_rt_sigreturn)
+	return call->rule->flags & PV_CALL_MAPS || call->number == SYS_madvise ||
+	       call->number == SYS_futex || call->number == SYS_rt_sigreturn;
+}
+
+static bool turn_is_over(struct pv_recorder *recorder, const struct pv_call *call)
+{
+	if (call->put_off)
 		return false;
-	return call->number == SYS_sched_yield || pv_slice_is_over(recorder);
+	if (call->number == SYS_sched_yield)
+		return true;
+	return pv_slice_is_over(recorder) &&
+	       (!may_hold_lock(call) || ++recorder->overtime > MAX_OVERTIME);
 }
 
 void pv_call_leave(struct pv_recorder *recorder, struct pv_tracee *thread)

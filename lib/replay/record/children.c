@@ -39,6 +39,7 @@ static void let_go(struct pv_recorder *recorder, struct pv_tracee *child)
 	give_back(recorder, child);
 	if (recorder->space.syscall_instruction)
 		pv_tracee_inject(recorder, child, SYS_arch_prctl, (uint64_t[4]){ARCH_SET_CPUID, 1});
+	pv_spins_unpatch(recorder, child);
 	pv_tracee_resume(child, PTRACE_DETACH, 0);
 	child->dead = true;
 }

@@ -18,6 +18,7 @@ void pv_address_space_close(struct pv_address_space *space)
 		close(space->memory);
 	if (space->pagemap >= 0)
 		close(space->pagemap);
+	pv_vec_deinit(&space->pauses);
 	*space = (struct pv_address_space){.memory = -1, .pagemap = -1};
 }
 

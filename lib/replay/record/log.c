@@ -93,6 +93,7 @@ void pv_log_event(struct pv_recorder *recorder, const struct pv_tracee *thread,
 				 .kind = kind,
 				 .thread = thread->tid,
 				 .signal = signal,
+				 .was_spinning = thread->was_spinning,
 				 .time_ns = log->last_event_ns - log->start_ns,
 				 .regs = logged_regs(thread)};
 	if (kind == PV_EVENT_SYSCALL)

@@ -59,6 +59,7 @@ static struct pv_tracee *choose(struct pv_recorder *recorder)
 			continue;
 		recorder->next_thread = index + 1;
 		recorder->turn_ns = pv_now_ns();
+		recorder->overtime = 0;
 		return recorder->turn = recorder->threads.items[index];
 	}
 	return NULL;
@@ -92,14 +93,10 @@ static void run(struct pv_recorder *recorder)
 	uint64_t tick_ns = pv_now_ns(), flush_ns = tick_ns;
 	while (has_work(recorder)) {
 		struct pv_tracee *thread = choose(recorder);
-		if (thread) {
+		if (thread)
 			advance(recorder, thread);
-		} else {
+		else
 			pv_wait(recorder, TICK_NS);
-		}
-		if (recorder->exited)
-			pv_log_finish(recorder);
-		bury_dead(recorder);
 		uint64_t now = pv_now_ns();
 		if (now - tick_ns >= TICK_NS) {
 			tick_ns = now;
@@ -110,6 +107,9 @@ static void run(struct pv_recorder *recorder)
 			flush_ns = now;
 			pv_log_flush(recorder);
 		}
+		if (recorder->exited)
+			pv_log_finish(recorder);
+		bury_dead(recorder);
 	}
 }
 

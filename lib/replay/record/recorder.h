@@ -61,6 +61,8 @@ struct pv_tracee {
 	int request; /* the ptrace request that last resumed it */
 	int stop;    /* a wait status still to be handled, or 0 */
 	bool dead;
+	bool interrupted; /* by us, so its next PTRACE_EVENT_STOP is wanted */
+	bool was_spinning;
 	struct user_regs_struct regs; /* as the log last had them */
 	struct pv_call call;
 	PV_VEC(struct pv_held_signal) held;
@@ -109,6 +111,7 @@ struct pv_address_space {
 	uint32_t stack_protection;
 	pv_addr syscall_instruction;
 	bool has_shared;
+	PV_VEC(pv_addr) pauses; /* that we have made trap */
 	struct pv_sigaction segv_action;
 };
 
@@ -137,6 +140,7 @@ struct pv_recorder {
 	PV_VEC(struct pv_tracee *) threads;
 	struct pv_tracee *turn; /* while recording, no other thread is attended to */
 	uint64_t turn_ns;
+	unsigned overtime; /* calls made since the turn's time ran out */
 	size_t next_thread;
 	bool warned_of_spin;
 	uint64_t interrupt_ns; /* of the last SIGINT or SIGTERM */
@@ -210,6 +214,13 @@ void pv_relay_signals(struct pv_recorder *recorder);
 /* watchdog.c */
 void pv_watch_turn(struct pv_recorder *recorder);
 void pv_watch_interrupt(struct pv_recorder *recorder);
+
+/* spins.c */
+/* Looks at a running thread, and if it is spinning on `pause`, makes that an event. */
+void pv_spin_break(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* If `regs` are at such a `pause`, moves them past it and ends the turn. */
+bool pv_spin_yield(struct pv_recorder *recorder, struct user_regs_struct *regs);
+void pv_spins_unpatch(const struct pv_recorder *recorder, const struct pv_tracee *child);
 
 /* launch.c. Leaves the first thread at the end of its exec. */
 struct pv_error *pv_launch(struct pv_recorder *recorder);

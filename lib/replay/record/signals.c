@@ -115,8 +115,10 @@ static void undo_forced_segv(struct pv_recorder *recorder, struct pv_tracee *thr
 static bool on_fault(struct pv_recorder *recorder, struct pv_tracee *thread, const siginfo_t *info)
 {
 	pv_log_event(recorder, thread, PV_EVENT_FAULT, info->si_signo);
+	thread->was_spinning = false;
 	if (info->si_signo != SIGSEGV || info->si_code != SI_KERNEL ||
-	    !pv_emulate_instruction(recorder, &thread->regs))
+	    !(pv_spin_yield(recorder, &thread->regs) ||
+	      pv_emulate_instruction(recorder, &thread->regs)))
 		return false;
 	pv_tracee_set_regs(thread, &thread->regs);
 	undo_forced_segv(recorder, thread);

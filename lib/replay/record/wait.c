@@ -74,7 +74,8 @@ static void note_stop(struct pv_recorder *recorder, pid_t tid, int status)
 	if (!thread) {
 		pv_go_on_unless(recorder, pv_error_no_memory());
 		kill(tid, SIGKILL);
-	} else if (event == PTRACE_EVENT_STOP && thread->request) {
+	} else if (event == PTRACE_EVENT_STOP && thread->request &&
+		   (!thread->interrupted || WSTOPSIG(status) != SIGTRAP)) {
 		follow_group_stop(recorder, thread, WSTOPSIG(status));
 	} else {
 		thread->stop = status;

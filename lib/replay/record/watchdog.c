@@ -28,14 +28,18 @@ void pv_watch_turn(struct pv_recorder *recorder)
 {
 	struct pv_tracee *thread = recorder->turn;
 	uint64_t quiet_ns = pv_now_ns() - quiet_since(recorder);
-	if (!recorder->recording || !thread || thread->stop || quiet_ns < LONG_RUN_NS)
+	if (!recorder->recording || !thread || thread->stop || thread->dead ||
+	    quiet_ns < LONG_RUN_NS)
 		return;
 	if (thread->phase == PV_PHASE_IN_CALL && thread->call.rule->flags & PV_CALL_UNSUPPORTED)
 		pv_call_unsupported(recorder, &thread->call);
-	if (thread->phase != PV_PHASE_RUNNING)
+	if (thread->phase != PV_PHASE_RUNNING || recorder->relay.program_stopped)
 		return;
 	pv_signals_hurry_fatal(thread);
-	if (quiet_ns < SPIN_NS || recorder->warned_of_spin || !holds_up_others(recorder))
+	if (!holds_up_others(recorder))
+		return;
+	pv_spin_break(recorder, thread);
+	if (quiet_ns < SPIN_NS || recorder->warned_of_spin)
 		return;
 	recorder->warned_of_spin = true;
 	pv_notice(recorder,
