@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "target/store.h"
+
 static struct pv_error *expect_probe(const struct pv_stop *stop, pv_addr address)
 {
 	if (stop->reason == PV_STOP_PROBE)
@@ -91,6 +93,27 @@ static struct pv_error *run_to_header(const struct pv_tracer *tracer, enum pv_di
 	return expect_probe(stop, address);
 }
 
+/*
+ * A hit that changed nothing may be the store. It may also be a vector instruction at work on the
+ * object before: the CPU reports a read past its end, and even the masked-off part of a store.
+ */
+static struct pv_error *forward_to_store(const struct pv_tracer *tracer, pv_addr address,
+					 struct pv_stop *stop, bool *past)
+{
+	for (;;) {
+		pv_addr written;
+		PV_TRY(run_to_header(tracer, PV_FORWARD, address, stop));
+		*past = stop->before != stop->after;
+		if (*past)
+			return NULL;
+		PV_TRY(run_to_header(tracer, PV_BACKWARD, address, stop));
+		PV_TRY(pv_next_store(tracer->runtime->target, &stop->thread.regs, &written));
+		if (written == address)
+			return NULL;
+		PV_TRY(run_to_header(tracer, PV_FORWARD, address, stop));
+	}
+}
+
 struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 			       struct pv_birth *birth)
 {
@@ -99,17 +122,16 @@ struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 	struct pv_fence fence;
 	struct pv_stop stop;
 	bool found = false;
+	*birth = (struct pv_birth){.address = address};
 	PV_TRY(history->fence(runtime, address, &fence));
 	if (tracer->timeline->cheap_steps)
 		PV_TRY(back_to_fence(tracer, address, &fence, opens_fence));
 	else
 		PV_TRY(watch_header_back(tracer, address, &fence, &stop, &found));
 	if (!found)
-		PV_TRY(run_to_header(tracer, PV_FORWARD, address, &stop));
-	*birth = (struct pv_birth){.address = address,
-				   .header = stop.after,
-				   .thread = stop.thread,
-				   .past_store = !found};
+		PV_TRY(forward_to_store(tracer, address, &stop, &birth->past_store));
+	birth->header = stop.after;
+	birth->thread = stop.thread;
 	return history->is_copy(runtime, address, &birth->is_copy);
 }
 

@@ -10,8 +10,8 @@
 /*
  * A word of the allocator's that tells one occupant of an address from the next. It is given a
  * value outside low..high before the address is handed out, and no new one outside that range from
- * then until the occupant has gone. So after the last such store, the first use of the address is
- * the store that made the present occupant, whether or not that changed what the address held.
+ * then until the occupant has gone. So after the last such store, the first store to the address is
+ * the one that made the present occupant, whether or not that changed what the address held.
  */
 struct pv_fence {
 	pv_addr word;

@@ -23,6 +23,7 @@ static pv_addr word_written(const ZydisDecodedInstruction *instruction,
 	uint64_t index;
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size < WORD_BITS ||
 	    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) ||
+	    instruction->avx.mask.mode > ZYDIS_MASK_MODE_DISABLED ||
 	    operand->mem.base == ZYDIS_REGISTER_RSP ||
 	    !register_value(regs, operand->mem.base, &base) ||
 	    !register_value(regs, operand->mem.index, &index))

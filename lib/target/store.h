@@ -5,8 +5,8 @@
 #include "target/target.h"
 
 /*
- * `address` is 0 if the next instruction writes no whole word, or only one that it addresses by the
- * stack pointer, as a spill does.
+ * Where the next instruction writes a word or more. 0 if it does not, if a mask may hold the store
+ * back, or if it goes by the stack pointer, as a spill does.
  */
 struct pv_error *pv_next_store(struct pv_target *target, const struct pv_regs *regs,
 			       pv_addr *address);
