@@ -1,4 +1,7 @@
 """Queries in GDB about the present stop: on a replay, a live process and a core."""
+import os
+import shutil
+
 import pytest
 
 from gdb_session import by_hand, transcript, value
@@ -96,6 +99,14 @@ def test_answers_follow_the_process(modules):
                "provenance inspect $rdi --json")
     assert [document(out[i])["total"] for i in (0, 2)] == [MODULES, 77]
     assert "error" in document(out[4])
+
+
+def test_names_outside_ascii_in_the_c_locale(modules, tmp_path):
+    program = shutil.copy(modules, tmp_path / "M\u00f6dules")
+    out = transcript("gdb", "-x", EXTENSION, program, env={**os.environ, "LC_ALL": "C"},
+                     commands=["break *look_here", "run 9 1", "provenance inspect $rdi",
+                               "provenance inspect 16"])
+    assert "Main.Module" in out[2] and "0x10" in out[3]
 
 
 def error_code(output):

@@ -75,6 +75,29 @@ def test_on_a_server_that_is_not_known_to_be_ours(build, recording):
     assert document(out[7])["live"] and "SIGKILL" in out[8]
 
 
+def test_with_the_packets_of_an_old_rr(recording, tmp_path):
+    """Up to 5.7, rr knows a command only by its name in hexadecimal."""
+    script = tmp_path / "old_rr.py"
+    script.write_text("""if True:
+        import re
+        from provenance_gdb import bridge, tools
+        bridge.send_packet = lambda packet: (
+            b"Command '' not found.\\n".hex().encode() if re.match("qRRCmd:.*-1", packet)
+            else tools.send_packet(packet))""")
+    out = by_hand(recording, f"source {script}", "provenance trace $rdi --timeline gdb --json",
+                  "info checkpoints", at=AT)
+    assert document(out[1])["allocation"]["function"] == "Main.fromParser"
+    assert out[2] == "No checkpoints."
+
+
+def test_queries_in_a_breakpoints_commands(recording, tmp_path):
+    script = tmp_path / "script.gdb"
+    script.write_text("break *look_here\ncommands\nprovenance trace $rdi\nfind-retainer $rdi\n"
+                      "continue\nend\ncontinue\n")
+    [out] = by_hand(recording, f"source {script}")
+    assert re.search("allocated by Main.fromParser.* is alive.*SIGKILL", out, re.DOTALL)
+
+
 SETUP = [
     "set $stops = 0", r'python gdb.execute("define hook-stop\nset $stops = $stops + 1\nend")',
     "set $object = $rdi", "tbreak evacuate", "break GarbageCollect if $rdi != 99", "ignore 2 3",

@@ -8,7 +8,7 @@ import gdb
 
 from . import abi, interrupt, target
 from .timeline import Timeline
-from .tools import Failure, printable, send_packet
+from .tools import Failure, send_packet
 
 # A quicker query shows no progress.
 PATIENCE_SECONDS = 1.0
@@ -72,8 +72,8 @@ class Bridge:
         escaped, self._escaped = self._escaped, None
         if escaped:
             raise escaped
-        return Answer(printable(reply.out or b""), printable(reply.err or b""), reply.status,
-                      reply.moved)
+        out, err = ((text or b"").decode(errors="replace") for text in (reply.out, reply.err))
+        return Answer(out, err, reply.status, reply.moved)
 
     def _guarded(self, callback: Callable[..., Optional[bool]]) -> Callable[..., bool]:
         """ctypes would print an exception and carry on as if the call had worked."""

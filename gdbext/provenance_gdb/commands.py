@@ -8,7 +8,7 @@ import gdb
 
 from . import abi, replay
 from .bridge import Bridge
-from .tools import quietly
+from .tools import gdb_error, quietly
 
 # Quotes count only around a whole word: a Haskell name may end in one, and C uses them too.
 WORD = re.compile(r"""'([^']*)'(?!\S)|"([^"]*)"(?!\S)|(\S+)""")
@@ -69,13 +69,13 @@ class Queries:
             changed, self._changed = self._changed, False
             answer = self._current_bridge().ask(words, changed, from_tty and os.isatty(2))
         except Exception as error:
-            raise gdb.GdbError(f"The query failed: {str(error) or type(error).__name__}")
+            raise gdb_error(f"The query failed: {str(error) or type(error).__name__}")
         finally:
             self._busy = False
         gdb.write(answer.out)
         gdb.flush()
         if answer.status:
-            raise gdb.GdbError(answer.err.strip() or "The query failed.")
+            raise gdb_error(answer.err.strip() or "The query failed.")
         gdb.write(answer.err, gdb.STDERR)
         if answer.moved:
             gdb.execute("frame")

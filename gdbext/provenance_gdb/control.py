@@ -121,6 +121,8 @@ class Control:
 
     def _reselect(self, selection: Selection) -> None:
         if gdb.selected_thread() is not None:
+            # GDB unloads a library that the query goes back past, and misses its return.
+            quietly("sharedlibrary" if gdb.parameter("auto-solib-add") else "info sharedlibrary")
             if not self._moved:
                 selection.restore()
             # The next `list` shows the selected frame, not the query's last stop.

@@ -85,7 +85,7 @@ def _is_what_gdb_read(path: str, name: str) -> bool:
     return all(bytes.fromhex(build_id) in start for build_id in build_ids if build_id)
 
 
-def images() -> Iterator[Image]:
+def _images() -> Iterator[Image]:
     program = gdb.selected_inferior().progspace.filename
     if not program:
         raise Failure("no-target", "GDB has no executable for this program. Name it with `file`.")
@@ -97,6 +97,12 @@ def images() -> Iterator[Image]:
         elif not library:
             raise Failure("bad-file", f"{path} is gone, or is not the file that GDB loaded. "
                           "Name a local copy of the program as it ran with `file`.")
+
+
+def images() -> list[Image]:
+    # In the C locale, GDB would refuse to give Python a file name that is not ASCII.
+    with setting("host-charset", "UTF-8"):
+        return list(_images())
 
 
 def _as_address(value: gdb.Value) -> int:

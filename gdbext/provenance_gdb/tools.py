@@ -1,6 +1,5 @@
 """Small ways of using GDB that leave no mark on the user's session."""
 import contextlib
-import re
 from typing import Iterator, NamedTuple
 
 import gdb
@@ -19,10 +18,11 @@ def quietly(command: str) -> str:
     return gdb.execute(command, to_string=True) or ""
 
 
-def printable(text: bytes) -> str:
-    """GDB refuses to print what its character set cannot hold, and in the C locale that is much."""
-    charset = re.findall(r'([\w-]+)"', quietly("show host-charset"))[-1]
-    return text.decode(errors="replace").encode(charset, errors="replace").decode(charset)
+def gdb_error(message: str) -> gdb.GdbError:
+    """GDB loses a message that its character set cannot hold, as in the C locale."""
+    if "UTF-8" not in quietly("show host-charset"):
+        message = message.encode("ascii", errors="replace").decode()
+    return gdb.GdbError(message)
 
 
 @contextlib.contextmanager
