@@ -40,6 +40,31 @@ static bool find_edge(struct pv_ghc *ghc, const struct pv_object *object,
 	return search->found;
 }
 
+/* The collector points a weak pointer at its key's new copy before it keeps anything for it. */
+static bool has_dead_key(struct pv_ghc *ghc, pv_addr weak)
+{
+	pv_addr key = pv_ghc_pointer(ghc, weak + GHC_WEAK_KEY);
+	struct pv_ghc_block block;
+	return pv_ghc_in_heap(ghc, key) && pv_ghc_block(ghc, pv_ghc_descriptor(key), &block) &&
+	       !(block.flags & GHC_BF_EVACUATED);
+}
+
+static void name_if_root(struct pv_ghc *ghc, const struct pv_object *object,
+			 const struct pv_edge *edge, struct pv_root *root)
+{
+	struct pv_start start = {.target = object->address};
+	if (ghc->types.items[object->type]->type == GHC_STACK) {
+		start.sort = PV_GHC_ROOT_STACK;
+		start.detail = pv_ghc_stack_owner(ghc, object->address);
+	} else if (edge->kind == PV_EDGE_KEYED && has_dead_key(ghc, object->address)) {
+		start.sort = PV_GHC_ROOT_FINALIZER;
+		start.detail = object->address;
+	} else if (edge->kind != PV_EDGE_KEYED && !object->global) {
+		return;
+	}
+	pv_ghc_name_root(&ghc->runtime, &start, edge, root);
+}
+
 /* Fills in `holder` only if the slot really is a pointer field of an object at `address`. */
 static bool try_object(struct pv_ghc *ghc, pv_addr address, pv_addr slot, struct pv_holder *holder)
 {
@@ -53,13 +78,7 @@ static bool try_object(struct pv_ghc *ghc, pv_addr address, pv_addr slot, struct
 	holder->address = address;
 	holder->type = pv_ghc_info_name(ghc, info);
 	holder->field = pv_ghc_name_field(&ghc->runtime, &object, &search.edge, &place);
-	struct pv_start start = {.target = address};
-	if (info->type == GHC_STACK) {
-		start.sort = PV_GHC_ROOT_STACK;
-		start.detail = pv_ghc_stack_owner(ghc, address);
-	}
-	if (info->type == GHC_STACK || object.global || search.edge.kind == PV_EDGE_KEYED)
-		pv_ghc_name_root(&ghc->runtime, &start, &search.edge, &holder->root);
+	name_if_root(ghc, &object, &search.edge, &holder->root);
 	return true;
 }
 

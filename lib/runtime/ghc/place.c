@@ -144,6 +144,10 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 		place->file = source.line ? source.file : NULL;
 		place->line = source.line;
 	}
+	/* GHC writes this `main`, which is beneath whatever the scheduler allocates. */
+	if (!place->line && covers(&symbol, pc))
+		place->in_runtime |=
+			strcmp(symbol.name, "main") == 0 || symbol.address == ghc->at.entry_point;
 	if (!place->function && covers(&symbol, pc))
 		place->function = name_from_symbol(ghc, symbol.name);
 }
