@@ -208,13 +208,15 @@ static void test_notes_come_back(void **state)
 static void test_effects_come_back(void **state)
 {
 	const struct pv_effect effects[] = {
-		{PV_EFFECT_WRITE, 0x1001, 3, .bytes = (const uint8_t *)"abc"},
-		{PV_EFFECT_MAP, 0x2000, 0x3000, .protection = PROT_EXEC, .offset = 0x5000},
-		{PV_EFFECT_MAP, 0x2000, 0x1000, .file = PV_NO_FILE},
-		{PV_EFFECT_UNMAP, 0x7fffffffe000, .size = 0x1000},
-		{PV_EFFECT_PROTECT, 0x4000, 0x1000, .protection = PROT_READ},
-		{PV_EFFECT_DISCARD, 0x4000, .size = 0x2000},
-		{PV_EFFECT_REMAP, 0x4000, 0x2000, .new_address = 0x9000, .new_size = 0x8000},
+		{PV_EFFECT_WRITE, .address = 0x1001, 3, .bytes = (const uint8_t *)"abc"},
+		{PV_EFFECT_MAP, .address = 0x2000, 0x3000, .protection = PROT_EXEC,
+		 .offset = 0x5000},
+		{PV_EFFECT_MAP, .address = 0x2000, 0x1000, .file = PV_NO_FILE},
+		{PV_EFFECT_UNMAP, .address = 0x7fffffffe000, .size = 0x1000},
+		{PV_EFFECT_PROTECT, .address = 0x4000, 0x1000, .protection = PROT_READ},
+		{PV_EFFECT_DISCARD, .address = 0x4000, .size = 0x2000},
+		{PV_EFFECT_REMAP, .address = 0x4000, 0x2000, .new_address = 0x9000,
+		 .new_size = 0x8000},
 		{PV_EFFECT_REGS, .thread = 5, .regs.r[PV_GS_BASE] = UINT64_MAX},
 		{PV_EFFECT_THREAD_EXIT, .thread = 6}};
 	record_effects(effects, PV_COUNT(effects), NULL);
@@ -238,13 +240,13 @@ static void test_effects_come_back(void **state)
 static void test_impossible_effects_are_refused(void **state)
 {
 	const struct pv_effect effects[] = {
-		{PV_EFFECT_MAP, 0x1000, 0x1000, .file = 1},
-		{PV_EFFECT_MAP, 0x1000, 0x1000, .offset = 1},
-		{PV_EFFECT_MAP, 0x1000, 0x1000, .protection = 8},
-		{PV_EFFECT_UNMAP, 0x1001, .size = 0x1000},
-		{PV_EFFECT_UNMAP, 0x1000, .size = 0},
-		{PV_EFFECT_DISCARD, 0x2000, .size = -PV_PAGE_SIZE},
-		{PV_EFFECT_WRITE, UINT64_MAX, 2, .bytes = auxv},
+		{PV_EFFECT_MAP, .address = 0x1000, 0x1000, .file = 1},
+		{PV_EFFECT_MAP, .address = 0x1000, 0x1000, .offset = 1},
+		{PV_EFFECT_MAP, .address = 0x1000, 0x1000, .protection = 8},
+		{PV_EFFECT_UNMAP, .address = 0x1001, .size = 0x1000},
+		{PV_EFFECT_UNMAP, .address = 0x1000, .size = 0},
+		{PV_EFFECT_DISCARD, .address = 0x2000, .size = -PV_PAGE_SIZE},
+		{PV_EFFECT_WRITE, .address = UINT64_MAX, 2, .bytes = auxv},
 		{PV_EFFECT_XSTATE, .size = sizeof(auxv), .bytes = auxv, .thread = PID},
 		{PV_EFFECT_REGS, .thread = 0}};
 	for (size_t i = 0; i < PV_COUNT(effects); i++) {
@@ -309,7 +311,8 @@ static void test_garbled_contents_stay_in_bounds(void **state)
 	struct pv_event_encoder encoder = {0};
 	struct pv_event_list list = {0};
 	struct pv_event event = numbered_event(9);
-	event.effects = &(struct pv_effect){PV_EFFECT_WRITE, 0x1000, sizeof(auxv), .bytes = auxv};
+	event.effects = &(struct pv_effect){PV_EFFECT_WRITE, .address = 0x1000, sizeof(auxv),
+					    .bytes = auxv};
 	event.checked = &(struct pv_range){0x1000, 8};
 	event.effect_count = event.checked_count = 1;
 	pv_event_encode(&encoder, &event);

@@ -24,6 +24,7 @@ enum pv_effect_kind {
 
 struct pv_effect {
 	enum pv_effect_kind kind;
+	int32_t thread;
 	pv_addr address;
 	uint64_t size;
 	const uint8_t *bytes; /* `size` of them */
@@ -32,7 +33,6 @@ struct pv_effect {
 	uint64_t offset;      /* into the file */
 	pv_addr new_address;
 	uint64_t new_size;
-	int32_t thread;
 	struct pv_regs regs;
 };
 

@@ -48,7 +48,7 @@ struct pv_recording_info {
 struct pv_recording;
 
 /* Checks the checksums of the chunks' headers and of the mapped files. */
-struct pv_error *pv_recording_open(const char *directory, struct pv_recording **recording);
+struct pv_error *pv_recording_open(const char *directory, struct pv_recording **result);
 void pv_recording_close(struct pv_recording *recording);
 const struct pv_recording_info *pv_recording_info(const struct pv_recording *recording);
 /* Fails, naming the feature, if this machine cannot run the recorded code. */

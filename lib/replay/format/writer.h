@@ -10,7 +10,7 @@
 struct pv_writer;
 
 /* The directory must be new or empty. */
-struct pv_error *pv_writer_create(const char *directory, struct pv_writer **writer);
+struct pv_error *pv_writer_create(const char *directory, struct pv_writer **result);
 /* Does not flush. If no event reached the disk, it removes what it made. */
 void pv_writer_destroy(struct pv_writer *writer);
 

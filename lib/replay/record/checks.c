@@ -46,12 +46,13 @@ static void add(struct hashing *hashing, struct pv_range range)
 	if (!range.size || is_being_filled(hashing->recorder, range) ||
 	    process_vm_readv(hashing->thread->tid, &ours, 1, &theirs, 1, 0) != (ssize_t)range.size)
 		return;
-	struct pv_range *last =
-		checks->ranges.count ? &checks->ranges.items[checks->ranges.count - 1] : NULL;
-	if (last && last->address + last->size == range.address)
-		last->size += range.size;
-	else if (!pv_vec_push(&checks->ranges, range))
+	if (!pv_vec_push(&checks->ranges, range))
 		return;
+	struct pv_range *added = &checks->ranges.items[checks->ranges.count - 1];
+	if (checks->ranges.count > 1 && added[-1].address + added[-1].size == range.address) {
+		added[-1].size += range.size;
+		checks->ranges.count--;
+	}
 	XXH3_64bits_update(hashing->state, bytes, range.size);
 }
 

@@ -45,8 +45,8 @@ void pv_log_memory(struct pv_recorder *recorder, pv_addr address, uint64_t size)
 	uint8_t *bytes = allocate(recorder, size);
 	size = bytes ? pv_read_at(recorder->space.memory, bytes, size, address) : 0;
 	if (size)
-		pv_log_effect(recorder,
-			      (struct pv_effect){PV_EFFECT_WRITE, address, size, .bytes = bytes});
+		pv_log_effect(recorder, (struct pv_effect){PV_EFFECT_WRITE, .address = address,
+							   size, .bytes = bytes});
 	else
 		free(bytes);
 }

@@ -13,15 +13,16 @@ static void log_range(struct pv_recorder *recorder, enum pv_effect_kind kind, st
 		      uint32_t protection)
 {
 	if (range.size)
-		pv_log_effect(recorder, (struct pv_effect){kind, range.address, range.size,
-							   .protection = protection & PROTECTIONS});
+		pv_log_effect(recorder,
+			      (struct pv_effect){kind, .address = range.address, range.size,
+						 .protection = protection & PROTECTIONS});
 }
 
 void pv_memory_map(struct pv_recorder *recorder, struct pv_range range, uint32_t protection,
 		   uint32_t file, uint64_t offset)
 {
 	pv_log_effect(recorder,
-		      (struct pv_effect){PV_EFFECT_MAP, range.address, range.size,
+		      (struct pv_effect){PV_EFFECT_MAP, .address = range.address, range.size,
 					 .protection = protection & PROTECTIONS, .file = file,
 					 .offset = file == PV_NO_FILE ? 0 : offset});
 }
@@ -85,8 +86,8 @@ static void on_mremap(struct pv_recorder *recorder, const struct pv_tracee *thre
 {
 	if (!range.size)
 		pv_cannot_record(recorder, "used mremap to map the same memory twice");
-	pv_log_effect(recorder, (struct pv_effect){PV_EFFECT_REMAP, range.address, range.size,
-						   .new_address = thread->regs.rax,
+	pv_log_effect(recorder, (struct pv_effect){PV_EFFECT_REMAP, .address = range.address,
+						   range.size, .new_address = thread->regs.rax,
 						   .new_size = pv_page_up(thread->call.args[2])});
 	if (thread->call.args[3] & MREMAP_DONTUNMAP)
 		map_again(recorder, thread, range);
