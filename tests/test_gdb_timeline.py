@@ -105,7 +105,8 @@ SETUP = [
     "break stg_gc_noregs", "disable 3", 'dprintf evacuate, "user-dprintf"',
     *(f"watch *(long *)(($object & ~7) + {offset})" for offset in (0, 8, 16, 24)),
     "watch object", "disable 8", "display $pc", "checkpoint", "handle SIGVTALRM print",
-    "set language asm", "set exec-direction reverse", "set scheduler-locking step", "print 42", "up",
+    "set language asm", "set exec-direction reverse", "set scheduler-locking step",
+    "print 42", "up",
 ]
 STATE = [
     "when", "frame", "thread", "info threads", "info registers", "info breakpoints",
