@@ -56,15 +56,15 @@ refB n = IO (\s -> case newMutVar# [n] s of (# s', v #) -> (# s', unsafeCoerce# 
 
 {-# NOINLINE slow #-}
 slow :: Int -> Int -> Thing
-slow n m = Thing (n * m) m -- site slow
+slow n m = lazy (Thing (n * m) m) -- site slow
 
 {-# NOINLINE thunkA #-}
 thunkA :: Site
-thunkA n = return (box (slow n 3)) -- site thunkA
+thunkA n = return (Box (unsafeCoerce# (slow n 3))) -- site thunkA
 
 {-# NOINLINE thunkB #-}
 thunkB :: Site
-thunkB n = return (box (slow n 4)) -- site thunkB
+thunkB n = return (Box (unsafeCoerce# (slow n 4))) -- site thunkB
 
 {-# NOINLINE arrayA #-}
 arrayA :: Site

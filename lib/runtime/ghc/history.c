@@ -1,5 +1,7 @@
 #include "runtime/ghc/history.h"
 
+#include <string.h>
+
 #include "runtime/ghc/blocks.h"
 #include "runtime/ghc/types.h"
 
@@ -147,16 +149,13 @@ static bool copier(struct pv_runtime *runtime, const struct pv_thread *thread,
 
 static const char *explain_static(struct pv_runtime *runtime, pv_addr address)
 {
-	static const char *const tables[] = {"stg_INTLIKE_closure", "stg_CHARLIKE_closure"};
-	struct pv_symbol symbol;
-	for (size_t i = 0; i < PV_COUNT(tables); i++)
-		if (pv_symbols_find(runtime->symbols, tables[i], &symbol) &&
-		    address - symbol.address < symbol.size)
-			return "The collector replaces each small Int and Char with a shared one "
-			       "like "
-			       "this. Trace the object that holds it, or trace it before its first "
-			       "collection.";
-	return NULL;
+	struct pv_symbol table;
+	if (!pv_symbols_before(runtime->symbols, address, &table) ||
+	    (strcmp(table.name, "stg_INTLIKE_closure") != 0 &&
+	     strcmp(table.name, "stg_CHARLIKE_closure") != 0))
+		return NULL;
+	return "The collector replaces each small Int and Char with a shared one like this. Trace "
+	       "the object that holds it, or trace it before its first collection.";
 }
 
 const struct pv_history_ops pv_ghc_history = {
