@@ -90,18 +90,30 @@ static bool is_set(const char *variable)
 	return value && strcmp(value, "1") == 0;
 }
 
+static void unblock(int number)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+static void catch_segv(void (*handler)(int))
+{
+	sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESETHAND},
+		  NULL);
+	unblock(SIGSEGV);
+}
+
 static int end_as(int wait_status)
 {
 	if (WIFEXITED(wait_status))
 		return WEXITSTATUS(wait_status);
 	int fatal = WTERMSIG(wait_status);
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, fatal);
 	/* A core of ours would replace the program's. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	signal(fatal, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	unblock(fatal);
 	raise(fatal);
 	return KILLED_BY + fatal;
 }
@@ -111,7 +123,8 @@ int pv_command_record(int argc, char **argv)
 	struct pv_record_options options = {.check_all_memory =
 						    is_set("PROVENANCE_CHECK_ALL_MEMORY"),
 					    .native_cpuid = is_set("PROVENANCE_NATIVE_CPUID"),
-					    .notice = say};
+					    .notice = say,
+					    .catch_segv = catch_segv};
 	struct pv_error *error = parse(argc, argv, &options);
 	if (error)
 		return fail(error);

@@ -4,7 +4,6 @@
 #include <asm/prctl.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <x86intrin.h>
 
 #include "replay/format/chunk.h"
 
@@ -43,11 +42,13 @@ void pv_trap_cpuid(struct pv_recorder *recorder, struct pv_tracee *thread)
 	if (recorder->options->native_cpuid ||
 	    pv_tracee_inject(recorder, thread, SYS_arch_prctl, (uint64_t[4]){ARCH_SET_CPUID}) != 0)
 		note_cpuid_use(recorder, PV_CPUID_NATIVE);
+	else
+		pv_own_traps_add_cpuid();
 }
 
 static void emulate_cpuid(struct pv_recorder *recorder, struct user_regs_struct *regs)
 {
-	struct pv_cpuid id = pv_cpuid(regs->rax, regs->rcx);
+	struct pv_cpuid id = pv_own_cpuid(regs->rax, regs->rcx);
 	for (size_t i = 0; i < PV_COUNT(hidden_features); i++) {
 		const struct hidden_feature *hidden = &hidden_features[i];
 		if (hidden->leaf == id.leaf &&
@@ -84,10 +85,10 @@ bool pv_emulate_instruction(struct pv_recorder *recorder, struct user_regs_struc
 	if (skip(regs, code, "\x0f\xa2")) {
 		emulate_cpuid(recorder, regs);
 	} else if (skip(regs, code, "\x0f\x31")) {
-		give_time(regs, __rdtsc());
+		give_time(regs, pv_own_rdtsc(NULL));
 	} else if (skip(regs, code, "\x0f\x01\xf9")) {
 		unsigned processor;
-		give_time(regs, __rdtscp(&processor));
+		give_time(regs, pv_own_rdtsc(&processor));
 		regs->rcx = processor;
 	} else {
 		return false;

@@ -87,7 +87,7 @@ void pv_log_event(struct pv_recorder *recorder, const struct pv_tracee *thread,
 	struct pv_log *log = &recorder->log;
 	if (!recorder->recording)
 		return;
-	log->last_event_ns = pv_now_ns();
+	log->last_event_ns = pv_clock_ns();
 	struct pv_event event = {.effects = log->effects.items,
 				 .effect_count = log->effects.count,
 				 .kind = kind,

@@ -58,7 +58,7 @@ static struct pv_tracee *choose(struct pv_recorder *recorder)
 		if (!pv_tracee_can_go(recorder->threads.items[index]))
 			continue;
 		recorder->next_thread = index + 1;
-		recorder->turn_ns = pv_now_ns();
+		recorder->turn_ns = pv_clock_ns();
 		recorder->overtime = 0;
 		return recorder->turn = recorder->threads.items[index];
 	}
@@ -90,14 +90,14 @@ static bool has_work(const struct pv_recorder *recorder)
 
 static void run(struct pv_recorder *recorder)
 {
-	uint64_t tick_ns = pv_now_ns(), flush_ns = tick_ns;
+	uint64_t tick_ns = pv_clock_ns(), flush_ns = tick_ns;
 	while (has_work(recorder)) {
 		struct pv_tracee *thread = choose(recorder);
 		if (thread)
 			advance(recorder, thread);
 		else
 			pv_wait(recorder, TICK_NS);
-		uint64_t now = pv_now_ns();
+		uint64_t now = pv_clock_ns();
 		if (now - tick_ns >= TICK_NS) {
 			tick_ns = now;
 			pv_relay_signals(recorder);
@@ -138,7 +138,7 @@ static void note_start(struct pv_recorder *recorder)
 	struct pv_text *notes = pv_writer_notes(recorder->log.writer);
 	struct timespec now;
 	clock_gettime(CLOCK_REALTIME, &now);
-	recorder->log.start_ns = pv_now_ns();
+	recorder->log.start_ns = pv_clock_ns();
 	pv_note_start(notes,
 		      &(struct pv_start_note){recorder->pid,
 					      now.tv_sec * 1000 * PV_MILLISECOND + now.tv_nsec});
@@ -177,7 +177,9 @@ struct pv_error *pv_record(const struct pv_record_options *options, struct pv_re
 		error = pv_launch(&recorder);
 	if (!error) {
 		note_start(&recorder);
+		pv_own_traps_begin(options->catch_segv);
 		run(&recorder);
+		pv_own_traps_end();
 		result->wait_status = recorder.wait_status;
 		result->saved = pv_writer_saved_events(recorder.log.writer);
 	}

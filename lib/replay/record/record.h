@@ -14,6 +14,11 @@ struct pv_record_options {
 	bool native_cpuid;     /* do as on a CPU that cannot trap cpuid */
 	/* Gets what the user should hear while the program runs, such as why recording stopped. */
 	void (*notice)(const char *message);
+	/*
+	 * Called once the program has started, to install `handler` for the next SIGSEGV only. With
+	 * that safeguard, recording is much faster in a virtual machine. May be NULL.
+	 */
+	void (*catch_segv)(void (*handler)(int signal));
 };
 
 struct pv_record_result {

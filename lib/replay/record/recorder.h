@@ -10,8 +10,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/progress.h"
 #include "replay/format/writer.h"
+#include "replay/record/own_traps.h"
 #include "replay/record/proc.h"
 #include "replay/record/record.h"
 #include "replay/record/syscalls.h"
@@ -169,7 +169,7 @@ static inline bool pv_tracee_can_go(const struct pv_tracee *thread)
 
 static inline bool pv_slice_is_over(const struct pv_recorder *recorder)
 {
-	return pv_now_ns() - recorder->turn_ns > PV_TIME_SLICE_NS;
+	return pv_clock_ns() - recorder->turn_ns > PV_TIME_SLICE_NS;
 }
 
 static inline bool pv_call_failed(uint64_t result)

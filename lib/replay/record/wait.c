@@ -80,7 +80,7 @@ static void note_stop(struct pv_recorder *recorder, pid_t tid, int status)
 	} else {
 		thread->stop = status;
 		if (!event && WSTOPSIG(status) < NSIG)
-			recorder->relay.theirs_ns[WSTOPSIG(status)] = pv_now_ns();
+			recorder->relay.theirs_ns[WSTOPSIG(status)] = pv_clock_ns();
 	}
 }
 
@@ -113,7 +113,7 @@ static void note_own_signal(struct pv_recorder *recorder, const siginfo_t *info)
 		return;
 	bool from_keyboard = info->si_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
 	if (!from_keyboard && !relay->ours_ns[signal])
-		relay->ours_ns[signal] = pv_now_ns();
+		relay->ours_ns[signal] = pv_clock_ns();
 	if (is_job_control(signal))
 		relay->suspend_asked = true;
 	else if (signal == SIGINT || signal == SIGTERM)
@@ -153,7 +153,7 @@ void pv_relay_signals(struct pv_recorder *recorder)
 	struct pv_relay *relay = &recorder->relay;
 	if (recorder->exited)
 		return;
-	uint64_t now = pv_now_ns();
+	uint64_t now = pv_clock_ns();
 	for (int signal = 1; signal < NSIG; signal++) {
 		if (!relay->ours_ns[signal] || now - relay->ours_ns[signal] < SAME_SIGNAL_NS)
 			continue;

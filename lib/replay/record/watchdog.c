@@ -27,7 +27,7 @@ static bool holds_up_others(const struct pv_recorder *recorder)
 void pv_watch_turn(struct pv_recorder *recorder)
 {
 	struct pv_tracee *thread = recorder->turn;
-	uint64_t quiet_ns = pv_now_ns() - quiet_since(recorder);
+	uint64_t quiet_ns = pv_clock_ns() - quiet_since(recorder);
 	if (!recorder->recording || !thread || thread->stop || thread->dead ||
 	    quiet_ns < LONG_RUN_NS)
 		return;
@@ -50,7 +50,7 @@ void pv_watch_turn(struct pv_recorder *recorder)
 
 void pv_watch_interrupt(struct pv_recorder *recorder)
 {
-	uint64_t now = pv_now_ns(), previous = recorder->interrupt_ns;
+	uint64_t now = pv_clock_ns(), previous = recorder->interrupt_ns;
 	const struct pv_tracee *thread = recorder->turn;
 	if (now - previous < REPEAT_NS)
 		return;
