@@ -43,6 +43,32 @@ def test_the_heap_is_right_at_every_instruction(running):
     assert {later - earlier for earlier, later in zip(cells, cells[1:])} == {0, 1}
 
 
+def test_the_scheduler_and_a_signal_handler_hide_nothing(build):
+    steps = ["provenance census --json", "stepi"] * 40
+    output = gdb("break look_here", "run", "delete", "tbreak StgRun", "continue", *steps,
+                 "tbreak look_here", "continue", "tbreak handle_tick", "signal SIGVTALRM",
+                 "provenance census --json",
+                 args=["--args", build("Running.hs"), "1", "100000", "+RTS", "-V1000"]).stdout
+    *entering, interrupted = [counts(census)["Main.Cell"] for census in documents(output)]
+    assert len(entering) == 40 and 999 < entering[0] <= min(entering)
+    assert interrupted > entering[0] and interrupted % 1000 == 999
+
+
+def test_a_damaged_heap_gives_a_partial_answer(build):
+    """Overwrites a Cell's pointer with a wild one, and then with one to the Cell itself."""
+    program = build("Running.hs")
+    find = ("python import json; gdb.set_convenience_variable('cell', int(json.loads(gdb.execute("
+            "'provenance inspect Cell@500 --json', to_string=True))['address'], 16))")
+    output = gdb("break look_here", "run", find, "set *(long *)($cell + 8) = 0xdead0000",
+                 "provenance census --json", "set *(long *)($cell + 8) = $cell + 1",
+                 "provenance census --json", "provenance inspect $cell --json",
+                 args=["--args", program, "1", "2000"]).stdout
+    wild, looped, cell = documents(output)
+    assert wild["partial"] and "0xdead0000" in wild["warnings"][0]
+    assert counts(looped)["Main.Cell"] == 500
+    assert cell["fields"][0]["address"] == cell["address"] and "..." in cell["preview"]
+
+
 def test_other_threads_may_be_running_haskell(build):
     """Two workers spin, each with its chain in a register, while GDB looks from a third thread."""
     program = build("Running.hs", "-threaded")

@@ -4,6 +4,7 @@
 #include "runtime/ghc/mutators.h"
 #include "runtime/ghc/place.h"
 #include "runtime/ghc/threads.h"
+#include "runtime/ghc/unwind.h"
 
 struct backtrace {
 	struct pv_ghc *ghc;

@@ -12,7 +12,7 @@ void pv_ghc_forget(struct pv_ghc *ghc)
 	}
 	pv_vec_deinit(&ghc->mutators);
 	pv_map_deinit(&ghc->unused_nursery, NULL);
-	ghc->knows_mutators = ghc->knows_nursery = false;
+	ghc->knows_mutators = ghc->knows_nursery = ghc->lost_a_thread = false;
 	ghc->heap_start = ghc->heap_end = 0;
 }
 

@@ -50,6 +50,7 @@ struct pv_ghc {
 	struct pv_memory memory;
 	pv_addr heap_start, heap_end;
 	bool knows_mutators, knows_nursery;
+	bool lost_a_thread; /* its C frames could not be unwound, and it may be one of these */
 	PV_VEC(struct pv_ghc_mutator) mutators;
 	struct pv_map unused_nursery; /* a set of block descriptors */
 };

@@ -4,30 +4,13 @@
 #include "runtime/ghc/frames.h"
 #include "runtime/ghc/lookahead.h"
 #include "runtime/ghc/place.h"
-
-#define MAX_C_FRAMES 10000
+#include "runtime/ghc/unwind.h"
 
 #define BIT(reg) (1U << (reg))
 #define SAVED_BY_C (BIT(PV_RBX) | BIT(PV_R14))
 #define FREE_FOR_VALUES                                                                            \
 	(SAVED_BY_C | BIT(PV_RAX) | BIT(PV_RCX) | BIT(PV_RDX) | BIT(PV_RSI) | BIT(PV_RDI) |        \
 	 BIT(PV_R8) | BIT(PV_R9) | BIT(PV_R10) | BIT(PV_R11))
-
-static bool read_word(void *context, pv_addr address, uint64_t *word)
-{
-	return pv_memory_read(context, address, word, sizeof(*word)) == sizeof(*word);
-}
-
-bool pv_ghc_unwind(struct pv_ghc *ghc, struct pv_ghc_unwinder *unwinder)
-{
-	if (unwinder->depth >= MAX_C_FRAMES ||
-	    pv_ghc_is_stg_code(ghc, pv_ghc_unwinder_pc(unwinder)) ||
-	    !pv_symbols_unwind(ghc->runtime.symbols, &unwinder->regs, unwinder->depth == 0,
-			       read_word, &ghc->memory))
-		return false;
-	unwinder->depth++;
-	return true;
-}
 
 /* Hp is the last word allocated. A failing heap check takes it past the block for a moment. */
 static void find_hp(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, int64_t lowest_hp)
@@ -62,11 +45,16 @@ static void find_whole_frames(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator
 
 static void examine(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, bool in_c)
 {
-	const uint64_t *regs = mutator->regs.r;
+	uint64_t *regs = mutator->regs.r;
 	struct pv_ghc_lookahead ahead;
 	pv_ghc_look_ahead(ghc, regs[PV_RIP], &ahead);
 	mutator->live_regs = (in_c ? SAVED_BY_C : FREE_FOR_VALUES) & ~ahead.overwritten;
-	find_hp(ghc, mutator, ahead.lowest_hp);
+	if (ahead.overwritten & BIT(PV_RBP))
+		regs[PV_RBP] = pv_ghc_pointer(ghc, mutator->stack + GHC_STACK_SP);
+	/* Compiled Haskell fills in new objects through Hp, but the primitives use any register. */
+	struct pv_place place;
+	pv_ghc_place(ghc, regs[PV_RIP], &place);
+	find_hp(ghc, mutator, place.in_runtime ? PV_MIN(ahead.lowest_hp, 0) : ahead.lowest_hp);
 
 	pv_addr base = mutator->stack + GHC_STACK_PAYLOAD;
 	mutator->low = PV_MAX(base, regs[PV_RBP] + ahead.lowest_sp);
@@ -89,17 +77,20 @@ static void claim(struct pv_ghc *ghc, const struct pv_thread *thread)
 	struct pv_ghc_unwinder unwinder = {.regs = thread->regs};
 	while (pv_ghc_unwind(ghc, &unwinder))
 		continue;
+	ghc->lost_a_thread |= !pv_ghc_unwound_fully(ghc, &unwinder);
+	if (!pv_ghc_is_stg_code(ghc, pv_ghc_unwinder_pc(&unwinder)))
+		return;
 	const uint64_t *regs = unwinder.regs.r;
 	pv_vec_each(mutator, &ghc->mutators) {
 		if (mutator->found ||
 		    regs[PV_R13] != mutator->capability + ghc->layout->capability.registers ||
 		    regs[PV_RBP] < mutator->stack + GHC_STACK_PAYLOAD || regs[PV_RBP] % GHC_WORD ||
-		    regs[PV_RBP] > pv_ghc_stack_end(ghc, mutator->stack))
+		    regs[PV_RBP] >= pv_ghc_stack_end(ghc, mutator->stack))
 			continue;
 		mutator->found = true;
 		mutator->thread = thread->id;
 		mutator->regs = unwinder.regs;
-		examine(ghc, mutator, unwinder.depth > 0);
+		examine(ghc, mutator, unwinder.in_call);
 	}
 }
 
@@ -119,7 +110,7 @@ static void add_if_running(struct pv_ghc *ghc, pv_addr capability)
 		pv_ghc_allocated(ghc, pv_vec_push(&ghc->mutators, mutator));
 }
 
-/* The saved Sp is right on the way into and out of Haskell code, but we cannot be sure of that. */
+/* The saved Sp is right on the way into and out of Haskell code, unless we lost the thread. */
 static void assume_saved_state(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator)
 {
 	pv_addr sp = pv_ghc_pointer(ghc, mutator->stack + GHC_STACK_SP);

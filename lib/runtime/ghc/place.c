@@ -31,9 +31,19 @@ bool pv_ghc_is_stg_code(struct pv_ghc *ghc, pv_addr pc)
 	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE ||
 	    !image->is_program || !pv_symbols_before(ghc->runtime.symbols, pc, &symbol))
 		return false;
+	/* StgRun and StgReturn switch between the two worlds, and are labels with no size. */
+	if (pv_ghc_has_prefix(symbol.name, "StgR"))
+		return false;
 	/* Every C function has a symbol, while local Haskell code has none. */
 	return !covers(&symbol, pc) || is_cmm(symbol.name) || is_haskell(symbol.name) ||
 	       pv_ghc_has_suffix(symbol.name, "_info");
+}
+
+bool pv_ghc_in_c_library(struct pv_ghc *ghc, pv_addr pc)
+{
+	const struct pv_image *image;
+	return pv_symbols_segment(ghc->runtime.symbols, pc, &image) == PV_SEGMENT_CODE &&
+	       strstr(image->name, "libc.so");
 }
 
 /*
@@ -46,7 +56,7 @@ static bool in_runtime(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *b
 	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE)
 		return false;
 	if (!image->is_program)
-		return strstr(image->name, "/libc.so") != NULL;
+		return pv_ghc_in_c_library(ghc, pc);
 	if (!before->name || is_cmm(before->name))
 		return true;
 	return !is_haskell(before->name) &&

@@ -6,6 +6,7 @@
 
 /* Compiled Haskell or Cmm, which keeps the STG registers and does not use the C stack. */
 bool pv_ghc_is_stg_code(struct pv_ghc *ghc, pv_addr pc);
+bool pv_ghc_in_c_library(struct pv_ghc *ghc, pv_addr pc);
 
 void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place);
 /* The place of the call that will return to a frame's code. */

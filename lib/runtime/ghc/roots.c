@@ -158,7 +158,7 @@ static const char *gather(struct gathering *gathering)
 	pv_vec_each(mutator, &ghc->mutators) {
 		if (mutator->found)
 			add_mutator(gathering, mutator);
-		else
+		else if (ghc->lost_a_thread)
 			caveat = pv_ghc_string(ghc,
 					       "No registers were found for %s, so objects that "
 					       "only it holds may be missed. Try a moment later.",

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/ghc/mutators.h"
+#include "runtime/ghc/unwind.h"
 
 #define CALL_OPCODE 0xe8
 #define CALL_LENGTH 5
