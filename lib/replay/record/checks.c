@@ -11,7 +11,8 @@
 #include "replay/format/chunk.h"
 
 #define STACK_BYTES 256
-#define SAMPLE_BYTES 512
+#define SAMPLE_BYTES 2048
+#define SAMPLE_EVERY_NS PV_MILLISECOND /* finding a page in use costs more than hashing it */
 #define SENT_BYTES 65536
 #define REGIONS_LAST_NS (20 * PV_MILLISECOND)
 #define PAGEMAP_BATCH 32
@@ -99,12 +100,11 @@ static void add_sample_near(struct hashing *hashing, pv_addr address, pv_addr en
 					       SAMPLE_BYTES});
 }
 
-/*
- * Draws by size, and by region on every other event: a few big regions may be nearly all unused.
- */
+/* Draws by size and by region in turn, since a few big regions may be nearly all unused. */
 static void add_sample(struct hashing *hashing)
 {
 	struct pv_checks *checks = &hashing->recorder->checks;
+	checks->sample_ns = hashing->recorder->log.last_event_ns;
 	bool by_size = ++checks->draws % 2;
 	uint64_t random = XXH3_64bits(&checks->draws, sizeof(checks->draws)), total = 0;
 	pv_vec_each(region, &checks->regions)
@@ -138,7 +138,8 @@ static void add_all(struct hashing *hashing, enum pv_event_kind kind)
 	add(hashing, (struct pv_range){top, PV_MIN(STACK_BYTES, pv_page_up(top + 1) - top)});
 	if (kind == PV_EVENT_SYSCALL)
 		add(hashing, pv_call_input(recorder, &thread->call));
-	add_sample(hashing);
+	if (recorder->log.last_event_ns - recorder->checks.sample_ns > SAMPLE_EVERY_NS)
+		add_sample(hashing);
 }
 
 void pv_checks_take(struct pv_recorder *recorder, const struct pv_tracee *thread,

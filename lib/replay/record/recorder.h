@@ -81,7 +81,7 @@ struct pv_log {
 struct pv_checks {
 	PV_VEC(struct pv_range) ranges;
 	pv_region_vec regions; /* recent, though not exact */
-	uint64_t regions_ns;
+	uint64_t regions_ns, sample_ns;
 	uint64_t draws;
 };
 
