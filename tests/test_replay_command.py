@@ -114,6 +114,7 @@ def test_nothing_outlives_gdb(recording, scratch, ending):
         others = descendants(gdb.pid)
         assert len(others) >= 2 and list(folder.iterdir())
         gdb.send_signal(ending)
+        assert gdb.wait(TIMEOUT) != -signal.SIGABRT
     deadline = time.monotonic() + TIMEOUT
     while any(map(is_running, others)) and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -8,7 +8,7 @@ import gdb
 
 from . import abi, replay
 from .bridge import Bridge
-from .tools import gdb_error, quietly
+from .tools import gdb_error, is_remote, quietly
 
 # Quotes count only around a whole word: a Haskell name may end in one, and C uses them too.
 WORD = re.compile(r"""'([^']*)'(?!\S)|"([^"]*)"(?!\S)|(\S+)""")
@@ -18,9 +18,7 @@ def _debuggee() -> abi.Debuggee:
     number = gdb.selected_inferior().connection_num
     if number is not None and number == replay.connection_number():
         return abi.Debuggee.OUR_REPLAY
-    remote = any(connection.num == number and connection.type.endswith("remote")
-                 for connection in gdb.connections())
-    if remote and "enabled" in quietly("show remote reverse-continue-packet"):
+    if is_remote() and "enabled" in quietly("show remote reverse-continue-packet"):
         return abi.Debuggee.REVERSIBLE
     return abi.Debuggee.PLAIN
 

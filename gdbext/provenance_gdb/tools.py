@@ -1,5 +1,6 @@
 """Small ways of using GDB that leave no mark on the user's session."""
 import contextlib
+import re
 from typing import Iterator, NamedTuple
 
 import gdb
@@ -69,9 +70,13 @@ class Selection(NamedTuple):
         frame.select()
 
 
+def is_remote() -> bool:
+    return bool(re.search(r"^\* +\d+ +(extended-)?remote ", quietly("info connections"), re.M))
+
+
 def send_packet(packet: str) -> bytes:
-    for connection in gdb.connections():
-        if connection.num == gdb.selected_inferior().connection_num and isinstance(
-                connection, gdb.RemoteTargetConnection):
-            return connection.send_packet(packet) or b""
-    raise Failure("no-target", "GDB is not connected to a replay. Start `provenance replay`.")
+    """For a reply in plain text. GDB 13 aborts on SIGTERM once Python has held its connection."""
+    reply = re.search(r'^received: "(.*)"$', quietly(f"maintenance packet {packet}"), re.M)
+    if not reply:
+        raise Failure("debugger", "The replay sent no reply. Quit GDB, and start it again.")
+    return reply[1].encode()
