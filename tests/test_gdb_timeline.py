@@ -84,10 +84,12 @@ def test_with_the_packets_of_an_old_rr(recording, tmp_path):
         bridge.send_packet = lambda packet: (
             b"Command '' not found.\\n".hex().encode() if re.match("qRRCmd:.*-1", packet)
             else tools.send_packet(packet))""")
-    out = by_hand(recording, f"source {script}", "provenance trace $rdi --timeline gdb --json",
+    out = by_hand(recording, f"source {script}", "set debug remote 1",
+                  "provenance trace $rdi --timeline gdb --json", "set debug remote 0",
                   "info checkpoints", at=AT)
-    assert document(out[1])["allocation"]["function"] == "Main.fromParser"
-    assert out[2] == "No checkpoints."
+    assert document(out[2])["allocation"]["function"] == "Main.fromParser"
+    assert f"Sending packet: $qRRCmd:{b'checkpoint'.hex()}:" in out[2] and "$bc#" in out[2]
+    assert out[4] == "No checkpoints."
 
 
 def test_queries_in_a_breakpoints_commands(recording, tmp_path):

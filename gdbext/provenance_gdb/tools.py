@@ -5,6 +5,8 @@ from typing import Iterator, NamedTuple
 
 import gdb
 
+REMOTE_DEBUG_LINE = re.compile(r"^.*\[remote\] .*\n", re.MULTILINE)
+
 
 class Failure(Exception):
     """A cause and a next step for the user, with one of the error codes of the JSON output."""
@@ -16,7 +18,12 @@ class Failure(Exception):
 
 def quietly(command: str) -> str:
     """Gives what the command would print. GDB answers its own questions with yes."""
-    return gdb.execute(command, to_string=True) or ""
+    output = gdb.execute(command, to_string=True) or ""
+    if "[remote] " not in output:
+        return output
+    # Whoever turned on `set debug remote` wants to see a query's packets too.
+    gdb.write("".join(REMOTE_DEBUG_LINE.findall(output)), gdb.STDLOG)
+    return REMOTE_DEBUG_LINE.sub("", output)
 
 
 def gdb_error(message: str) -> gdb.GdbError:
