@@ -42,7 +42,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 const struct pv_query pv_query_census = {
 	.name = "census",
 	.summary = "Counts the live objects and bytes of each type",
-	.example = "provenance census run --limit 10",
+	.example = "--limit 10",
 	.options =
 		(const struct pv_option[]){
 			{"closure-types", NULL, "group by the runtime's kinds of object instead"},

@@ -53,7 +53,9 @@ void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, st
 	add_options(&table, pv_common_options);
 	pv_table_finish(&table, out);
 	if (query->example)
-		pv_text_printf(out, "\nExample: %s\n", query->example);
+		pv_text_printf(out, "\nExample: provenance %s %s%s\n", query->name,
+			       takes_target(query, front_end) ? "app.recording " : "",
+			       query->example);
 }
 
 void pv_query_list(enum pv_front_end front_end, struct pv_text *out)

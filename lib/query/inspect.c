@@ -108,7 +108,7 @@ const struct pv_query pv_query_inspect = {
 	.name = "inspect",
 	.operand = "OBJECT",
 	.summary = "Shows an object's type, size, value and fields",
-	.example = "provenance inspect run Module@1",
+	.example = "Module@1",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list the first N fields (default: 50)"},

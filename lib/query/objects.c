@@ -43,7 +43,7 @@ const struct pv_query pv_query_objects = {
 	.name = "objects",
 	.operand = "TYPE",
 	.summary = "Lists the live instances of a type, with their values",
-	.example = "provenance objects run Module --limit 5",
+	.example = "Module --limit 5",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list the first N, in address order (default: 20)"},

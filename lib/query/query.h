@@ -26,7 +26,8 @@ struct pv_request;
 struct pv_query {
 	const char *name;
 	const char *operand; /* "OBJECT", "TYPE" or NULL */
-	const char *summary, *example;
+	const char *summary;
+	const char *example;		 /* its arguments, with no TARGET */
 	const struct pv_option *options; /* its own, up to one with no name; may be NULL */
 	bool gdb_only;
 	bool moves; /* leaves the target at another moment */

@@ -148,7 +148,7 @@ const struct pv_query pv_query_retainers = {
 	.name = "retainers",
 	.operand = "OBJECT",
 	.summary = "Says why an object is alive: the shortest path to it from a root",
-	.example = "provenance retainers run Module@1",
+	.example = "Module@1",
 	.answer = answer,
 	.write_text = pv_write_retainers,
 };
