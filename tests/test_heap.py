@@ -206,6 +206,7 @@ def test_types_as_people_write_them(zoo):
         assert {zoo.ask("objects", text)["type"] for text in spellings} == {spellings[0]}
     assert zoo.ask("objects", "Link")["total"] == 30000
     assert zoo.ask("objects", "Nothing")["total"] == 0
+    assert zoo.ask("objects", "thunk:Zoo.hs", status=1)["error"]["code"] == "unknown-type"
     error = zoo.ask("objects", "Markr", status=1)["error"]
     assert error["code"] == "unknown-type" and "Main.Marker" in error["message"]
     error = zoo.ask("objects", "Weak", status=1)["error"]

@@ -260,11 +260,8 @@ bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text)
 		if (!pv_ghc_is_frame(type) && match(&named, meant))
 			return true;
 	}
-	if (pv_ghc_has_prefix(meant, "thunk:") || pv_ghc_has_prefix(meant, "fun:")) {
-		/* Nothing in C is spelled so, and only the heap can tell of code with no line. */
-		const char *place = strchr(meant, ':') + 1;
-		return !strchr(place, ':') || has_line(ghc, place);
-	}
+	if (pv_ghc_has_prefix(meant, "thunk:") || pv_ghc_has_prefix(meant, "fun:"))
+		return has_line(ghc, strchr(meant, ':') + 1);
 	struct type_search search = {.text = meant};
 	pv_symbols_each(runtime->symbols, try_symbol, &search);
 	return search.found;
