@@ -73,6 +73,7 @@ def test_follow_from_allocation_to_death(run_case, ask):
 @pytest.mark.parametrize("case", ["fresh", "array"])
 def test_follow_an_object_that_dies_where_it_is(run_case, ask, case):
     recording = run_case(case)
-    answer, = documents(replay(recording.directory, ask("follow $rdi"), at="break:look_here").stdout)
+    output = replay(recording.directory, ask("follow $rdi"), at="break:look_here").stdout
+    answer, = documents(output)
     death = int(re.search(r"^dead 0 (\d+)", recording.stdout, re.M)[1])
     assert (answer["fate"], answer["gc"], answer["move"]) == ("died", death, None)

@@ -124,8 +124,8 @@ def test_modules(build, record, key, function, line):
     assert answer["moves"] and all(
         move["kept_by"]["type"] == "Data.Map.Internal.Bin" for move in answer["moves"])
     text = provenance("trace", recording.directory, "$rdi", "--at", "break:look_here").stdout
-    assert re.match(rf"Main.Module at 0x\w+ was allocated by Main.{function} at Modules.hs:{line}\n",
-                    text)
+    assert re.match(
+        rf"Main.Module at 0x\w+ was allocated by Main.{function} at Modules.hs:{line}\n", text)
     assert f"It has moved {len(answer['moves'])} times:" in text
 
 
