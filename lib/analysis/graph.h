@@ -42,6 +42,14 @@ struct pv_error *pv_graph_create(struct pv_runtime *runtime, struct pv_progress 
 				 struct pv_graph **graph);
 void pv_graph_destroy(struct pv_graph *graph);
 
+/* The live objects, static ones too, are numbered from 0 in address order. */
+typedef uint32_t pv_node;
+#define PV_NO_NODE UINT32_MAX
+
+/* PV_NO_NODE if no live object starts there. */
+pv_node pv_graph_node(const struct pv_graph *graph, pv_addr object);
+pv_addr pv_graph_address(const struct pv_graph *graph, pv_node node);
+
 /* Appends the objects on a shortest path to a live one, from that one back to the start's. */
 struct pv_error *pv_graph_route(struct pv_graph *graph, pv_addr object, struct pv_start *start,
 				pv_addr_vec *route);
