@@ -29,28 +29,88 @@ struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_f
 	return NULL;
 }
 
-static bool opens_fence(void *fence, const struct pv_stop *hit)
+void pv_shortcut_deinit(struct pv_timeline *timeline, struct pv_shortcut *shortcut)
 {
-	return hit->probe || !pv_fence_holds(fence, hit->after);
+	if (shortcut->mark)
+		timeline->ops->release(timeline, shortcut->mark);
+	shortcut->mark = NULL;
+}
+
+enum {
+	FENCE,
+	COLLECTION_START
+};
+
+struct opening {
+	const struct pv_tracer *tracer;
+	const struct pv_fence *fence;
+	struct pv_shortcut passed, *shortcut;
+};
+
+static bool opens_fence(void *context, const struct pv_stop *hit)
+{
+	struct opening *opening = context;
+	struct pv_timeline *timeline = opening->tracer->timeline;
+	struct pv_runtime *runtime = opening->tracer->runtime;
+	struct pv_shortcut *passed = &opening->passed;
+	if (hit->probe == COLLECTION_START) {
+		pv_shortcut_deinit(timeline, passed);
+		if (pv_succeeded(runtime->ops->collections(runtime, &passed->collections)))
+			pv_error_free(timeline->ops->mark(timeline, &passed->mark));
+		return false;
+	}
+	if (hit->probe == FENCE && pv_fence_holds(opening->fence, hit->after))
+		return false;
+	if (opening->shortcut && passed->mark) {
+		pv_shortcut_deinit(timeline, opening->shortcut);
+		*opening->shortcut = *passed;
+		passed->mark = NULL;
+	}
+	return true;
+}
+
+static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr address,
+					const struct pv_fence *fence, struct pv_shortcut *shortcut)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	struct opening opening = {.tracer = tracer, .fence = fence, .shortcut = shortcut};
+	const struct pv_probe probes[] = {
+		[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word),
+		[COLLECTION_START] = {.address = runtime->ops->history->collection_start(runtime)}};
+	const struct pv_run run = {.direction = PV_BACKWARD,
+				   .probes = probes,
+				   .probe_count = PV_COUNT(probes),
+				   .accept = opens_fence,
+				   .context = &opening,
+				   .either_side = true};
+	struct pv_stop stop;
+	uint64_t collections;
+	if (shortcut && shortcut->mark) {
+		PV_TRY(runtime->ops->collections(runtime, &collections));
+		if (collections == shortcut->collections)
+			PV_TRY(tracer->timeline->ops->seek(tracer->timeline, shortcut->mark));
+		pv_shortcut_deinit(tracer->timeline, shortcut);
+	}
+	struct pv_error *error = pv_run_fenced(tracer, fence, run, &stop);
+	pv_shortcut_deinit(tracer->timeline, &opening.passed);
+	return error ? error : expect_probe(&stop, address);
 }
 
 static bool closes_fence(void *fence, const struct pv_stop *hit)
 {
-	return hit->probe || !pv_fence_holds(fence, hit->before);
+	return hit->probe != FENCE || !pv_fence_holds(fence, hit->before);
 }
 
-static struct pv_error *back_to_fence(const struct pv_tracer *tracer, pv_addr address,
-				      struct pv_fence *fence,
-				      bool (*accept)(void *, const struct pv_stop *))
+static struct pv_error *back_to_closing(const struct pv_tracer *tracer, pv_addr address,
+					struct pv_fence *fence)
 {
 	struct pv_probe probe = pv_probe_word(PV_PROBE_CHANGE, fence->word);
 	struct pv_stop stop;
 	struct pv_run run = {.direction = PV_BACKWARD,
 			     .probes = &probe,
 			     .probe_count = 1,
-			     .accept = accept,
-			     .context = fence,
-			     .either_side = accept == opens_fence};
+			     .accept = closes_fence,
+			     .context = fence};
 	PV_TRY(pv_run_fenced(tracer, fence, run, &stop));
 	return expect_probe(&stop, address);
 }
@@ -71,7 +131,7 @@ static struct pv_error *watch_header_back(const struct pv_tracer *tracer, pv_add
 	uint64_t value;
 	PV_TRY(pv_target_word(runtime->target, fence->word, &value));
 	if (pv_fence_holds(fence, value))
-		PV_TRY(back_to_fence(tracer, address, fence, closes_fence));
+		PV_TRY(back_to_closing(tracer, address, fence));
 	for (*found = false; !*found;) {
 		struct pv_probe entry;
 		enum pv_reg slot;
@@ -115,7 +175,7 @@ static struct pv_error *forward_to_store(const struct pv_tracer *tracer, pv_addr
 }
 
 struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
-			       struct pv_birth *birth)
+			       struct pv_shortcut *shortcut, struct pv_birth *birth)
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	const struct pv_history_ops *history = runtime->ops->history;
@@ -125,7 +185,7 @@ struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 	*birth = (struct pv_birth){.address = address};
 	PV_TRY(history->fence(runtime, address, &fence));
 	if (tracer->timeline->cheap_steps)
-		PV_TRY(back_to_fence(tracer, address, &fence, opens_fence));
+		PV_TRY(back_to_opening(tracer, address, &fence, shortcut));
 	else
 		PV_TRY(watch_header_back(tracer, address, &fence, &stop, &found));
 	if (!found)

@@ -28,8 +28,19 @@ struct pv_move {
 	struct pv_holder kept_by;
 };
 
+/*
+ * The start of the collection that made a copy. What it was copied from was there by then, so the
+ * search for that one's birth can skip the collection. Starts as {0}.
+ */
+struct pv_shortcut {
+	struct pv_mark *mark;
+	uint64_t collections;
+};
+
+/* Takes the shortcut that the last call left, if any, and may leave another. It may be NULL. */
 struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
-			       struct pv_birth *birth);
+			       struct pv_shortcut *shortcut, struct pv_birth *birth);
+void pv_shortcut_deinit(struct pv_timeline *timeline, struct pv_shortcut *shortcut);
 /* Makes the timeline stand at the storing instruction. */
 struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birth *birth);
 /* From the birth of a copy, runs on until the collector has finished with it. */

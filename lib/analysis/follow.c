@@ -38,7 +38,7 @@ static struct pv_error *examine_departure(const struct pv_tracer *tracer, pv_add
 					  struct pv_fate *fate)
 {
 	struct pv_birth birth;
-	PV_TRY(pv_find_birth(tracer, to, &birth));
+	PV_TRY(pv_find_birth(tracer, to, NULL, &birth));
 	if (birth.is_copy)
 		PV_TRY(pv_examine_move(tracer, &birth, &fate->move));
 	if (fate->move.from != from)

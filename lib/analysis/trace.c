@@ -46,7 +46,8 @@ static struct pv_error *remember_place(const struct pv_tracer *tracer, struct pv
 
 /* Lists the moves newest first, and checks that each link leads forward to the one before it. */
 static struct pv_error *walk_back(const struct pv_tracer *tracer, pv_addr address,
-				  struct pv_trace *trace, mark_vec *marks)
+				  struct pv_trace *trace, mark_vec *marks,
+				  struct pv_shortcut *shortcut)
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	uint64_t header;
@@ -55,7 +56,7 @@ static struct pv_error *walk_back(const struct pv_tracer *tracer, pv_addr addres
 	for (;;) {
 		struct pv_birth birth;
 		struct pv_move move;
-		PV_TRY(pv_find_birth(tracer, address, &birth));
+		PV_TRY(pv_find_birth(tracer, address, shortcut, &birth));
 		if (!runtime->ops->history->can_become(runtime, birth.header, header))
 			return broken_chain(address, "what was put there had another type");
 		if (!birth.is_copy)
@@ -109,8 +110,10 @@ struct pv_error *pv_trace(const struct pv_tracer *tracer, pv_addr address, struc
 	struct pv_timeline *timeline = tracer->timeline;
 	struct pv_mark *origin;
 	mark_vec marks = {0};
+	struct pv_shortcut shortcut = {0};
 	PV_TRY(timeline->ops->mark(timeline, &origin));
-	struct pv_error *error = walk_back(tracer, address, trace, &marks);
+	struct pv_error *error = walk_back(tracer, address, trace, &marks, &shortcut);
+	pv_shortcut_deinit(timeline, &shortcut);
 	reverse_moves(trace);
 	if (!error && trace->go_to_move)
 		error = go_to_move(timeline, &marks, trace->go_to_move);

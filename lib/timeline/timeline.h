@@ -41,6 +41,7 @@ struct pv_run {
 	/*
 	 * Says whether a hit counts. Going backward it may be asked about hits in any order, or
 	 * more than once. The target is at the hit, on either side of an access. May be NULL.
+	 * Where steps are cheap, it may also take a mark of the hit.
 	 */
 	bool (*accept)(void *context, const struct pv_stop *hit);
 	void *context;

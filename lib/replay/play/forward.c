@@ -6,8 +6,7 @@
 
 struct forward {
 	struct pv_probes probes;
-	struct pv_mark *base; /* where the traps' counts start */
-	bool step_begun;      /* the thread to step has entered the kernel */
+	bool step_begun; /* the thread to step has entered the kernel */
 	bool interrupted;
 	uint64_t steps_left;
 	bool done;
@@ -51,22 +50,11 @@ static void conclude(struct forward *forward, const struct pv_hits *hits, bool s
 		forward->done = false;
 }
 
-static struct pv_error *on_firing(struct forward *forward, struct pv_stop *stop)
+static void on_firing(struct forward *forward, struct pv_stop *stop)
 {
 	struct pv_hits hits;
 	pv_probes_judge(&forward->probes, &hits);
 	conclude(forward, &hits, forward->steps_left && !--forward->steps_left, stop);
-	if (!forward->done)
-		return NULL;
-	const struct pv_armed *coldest = pv_probes_coldest(&forward->probes);
-	struct pv_mark *from = forward->base;
-	uint64_t count = coldest->count;
-	if (from->parent && !from->snapshot && pv_trap_equal(&from->trap, &coldest->trap)) {
-		count += from->count;
-		from = from->parent;
-	}
-	return pv_moment_assign(forward->probes.player, &forward->base,
-				pv_moment_after(from, coldest->trap, count));
 }
 
 static struct pv_error *on_finish(struct forward *forward, struct pv_stop *stop)
@@ -76,9 +64,7 @@ static struct pv_error *on_finish(struct forward *forward, struct pv_stop *stop)
 	struct pv_machine *worker = player->worker;
 	struct pv_hits hits;
 	forward->step_begun |= thread == worker->thread;
-	PV_TRY(pv_player_advance(player, &forward->probes.runner));
-	PV_TRY(pv_moment_assign(player, &forward->base, pv_moment_at_event(worker->event)));
-	PV_TRY(pv_probes_judge_arrival(&forward->probes, &hits));
+	PV_TRY(pv_probes_advance(&forward->probes, &hits));
 	bool stepped = forward->step_begun && thread == worker->thread;
 	conclude(forward, &hits, (stepped || forward->interrupted) && pv_event_runs(worker->kind),
 		 stop);
@@ -92,11 +78,11 @@ static struct pv_error *on_interrupt(struct forward *forward)
 	if (forward->steps_left || pv_runner_inside_instruction(&forward->probes.runner))
 		return NULL;
 	PV_TRY(pv_moment_assign(
-		player, &forward->base,
-		pv_moment_after(forward->base, (struct pv_trap){.kind = PV_TRAP_LAST}, 1)));
-	forward->base->is_waypoint = true;
-	pv_player_arrive(player, forward->base);
-	PV_TRY(pv_player_save(player, forward->base));
+		player, &forward->probes.base,
+		pv_moment_after(forward->probes.base, (struct pv_trap){.kind = PV_TRAP_LAST}, 1)));
+	forward->probes.base->is_waypoint = true;
+	pv_player_arrive(player, forward->probes.base);
+	PV_TRY(pv_player_save(player, forward->probes.base));
 	return set_steps(forward, STEPS_PAST_WAYPOINT);
 }
 
@@ -112,27 +98,29 @@ static struct pv_error *go_on(struct forward *forward, struct pv_stop *stop)
 	PV_TRY(error);
 	if (outcome == PV_OUTCOME_TICK)
 		return forward->interrupted ? on_interrupt(forward) : NULL;
-	return outcome == PV_OUTCOME_FIRED ? on_firing(forward, stop) : on_finish(forward, stop);
+	if (outcome == PV_OUTCOME_FINISHED)
+		return on_finish(forward, stop);
+	on_firing(forward, stop);
+	return NULL;
 }
 
 struct pv_error *pv_run_forward(struct pv_player *player, const struct pv_run *run,
 				struct pv_stop *stop)
 {
-	struct forward forward = {.base = pv_moment_hold(player->now)};
+	struct forward forward = {0};
 	struct pv_error *error = pv_probes_init(&forward.probes, player, run);
 	if (!error)
-		error = pv_probes_start(&forward.probes, forward.base);
+		error = pv_probes_start(&forward.probes, player->now);
 	if (!error)
 		error = step_if_its_turn(&forward);
 	if (!error)
 		conclude(&forward, &(struct pv_hits){0}, false, stop);
 	while (!error && !forward.done)
 		error = go_on(&forward, stop);
-	if (!error) {
-		pv_player_arrive(player, forward.base);
-		error = pv_moment_assign(player, &player->now, pv_moment_hold(forward.base));
-	}
-	pv_moment_release(player, forward.base);
+	if (!error)
+		error = pv_moment_assign(player, &player->now, pv_probes_moment(&forward.probes));
+	if (!error)
+		pv_player_arrive(player, player->now);
 	pv_probes_deinit(&forward.probes);
 	return error;
 }

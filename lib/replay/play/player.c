@@ -2,7 +2,7 @@
 
 #define MILLISECOND ((uint64_t)1000000)
 /* After a fork every page that is written has to be copied, which costs far more than the fork. */
-#define SNAPSHOT_SPACING_NS (50 * MILLISECOND)
+#define SNAPSHOT_SPACING_NS (100 * MILLISECOND)
 #define SNAPSHOT_SPACING_FORKS 64
 #define WORTH_SAVING_FORKS 4
 #define FIRST_TICK_NS (100 * MILLISECOND)
@@ -68,7 +68,7 @@ void pv_player_arrive(struct pv_player *player, struct pv_mark *moment)
 	player->worker_at = moment;
 }
 
-static bool worth_saving(const struct pv_player *player)
+bool pv_player_worth_saving(const struct pv_player *player)
 {
 	return player->unsaved_ns > WORTH_SAVING_FORKS * player->snapshots.fork_ns;
 }
@@ -77,7 +77,7 @@ static bool worth_saving(const struct pv_player *player)
 static struct pv_error *replace_worker(struct pv_player *player, struct pv_machine *snapshot)
 {
 	struct pv_mark *left = player->worker_at;
-	if (left && left->parent && !left->snapshot && worth_saving(player))
+	if (left && left->parent && !left->snapshot && pv_player_worth_saving(player))
 		left->snapshot = player->worker;
 	else
 		pv_snapshots_discard(&player->snapshots, player->worker);
@@ -105,7 +105,7 @@ static struct pv_error *run_to_event(struct pv_player *player, uint64_t event)
 			continue;
 		PV_TRY(pv_player_advance(player, &runner));
 		uint64_t here = player->worker->event;
-		if ((here == near || here == event) && worth_saving(player))
+		if ((here == near || here == event) && pv_player_worth_saving(player))
 			PV_TRY(keep_event(player));
 	}
 	return NULL;

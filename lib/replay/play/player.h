@@ -10,6 +10,8 @@
 #include "replay/play/snapshots.h"
 #include "timeline/timeline.h"
 
+struct pv_probes;
+
 struct pv_player {
 	struct pv_timeline timeline;
 	struct pv_target target;
@@ -20,6 +22,7 @@ struct pv_player {
 	struct pv_machine *worker;
 	struct pv_mark *worker_at; /* NULL once the worker has run on */
 	uint64_t unsaved_ns;	   /* how long the worker has run since the last snapshot */
+	struct pv_probes *judging; /* while a run's `accept` is being asked */
 	bool running;		   /* the target is the worker, wherever that is */
 	bool must_finish;	   /* a cancel is ignored */
 	PV_VEC(struct pv_thread) threads;
@@ -31,6 +34,8 @@ struct pv_error *pv_player_run_from(struct pv_player *player, struct pv_mark *mo
 				    struct pv_runner *runner);
 /* Says that the worker has run to this moment. */
 void pv_player_arrive(struct pv_player *player, struct pv_mark *moment);
+/* Whether the way to where the worker stands cost much more than a snapshot would. */
+bool pv_player_worth_saving(const struct pv_player *player);
 /* Goes to a moment and keeps a snapshot of it. */
 struct pv_error *pv_player_save(struct pv_player *player, struct pv_mark *moment);
 

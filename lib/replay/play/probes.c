@@ -47,6 +47,7 @@ struct pv_error *pv_probes_init(struct pv_probes *probes, struct pv_player *play
 void pv_probes_deinit(struct pv_probes *probes)
 {
 	pv_runner_deinit(&probes->runner);
+	pv_moment_release(probes->player, probes->base);
 	free(probes->states);
 }
 
@@ -75,6 +76,7 @@ static bool refresh(struct pv_probes *probes, size_t index, struct pv_stop *stop
 struct pv_error *pv_probes_start(struct pv_probes *probes, struct pv_mark *moment)
 {
 	struct pv_stop ignored;
+	PV_TRY(pv_moment_assign(probes->player, &probes->base, pv_moment_hold(moment)));
 	PV_TRY(pv_player_run_from(probes->player, moment, &probes->runner));
 	for (size_t i = 0; i < probes->run->probe_count; i++)
 		if (probes->run->probes[i].kind != PV_PROBE_CODE)
@@ -99,9 +101,11 @@ static void consider(struct pv_probes *probes, size_t index, struct pv_hits *hit
 		return;
 	bool *has = is_code ? &hits->has_code : &hits->has_data;
 	probes->player->target.epoch++;
-	if (*has || (run->accept && !run->accept(run->context, &stop)))
+	if (*has)
 		return;
-	*has = true;
+	probes->player->judging = probes;
+	*has = !run->accept || run->accept(run->context, &stop);
+	probes->player->judging = NULL;
 	*(is_code ? &hits->code : &hits->data) = stop;
 }
 
@@ -127,11 +131,13 @@ static bool kernel_touched(const struct pv_event *event, const struct pv_probe *
 	return false;
 }
 
-struct pv_error *pv_probes_judge_arrival(struct pv_probes *probes, struct pv_hits *hits)
+struct pv_error *pv_probes_advance(struct pv_probes *probes, struct pv_hits *hits)
 {
 	const struct pv_machine *worker = probes->player->worker;
 	const struct pv_event *event;
 	hits->has_code = hits->has_data = false;
+	PV_TRY(pv_player_advance(probes->player, &probes->runner));
+	PV_TRY(pv_moment_assign(probes->player, &probes->base, pv_moment_at_event(worker->event)));
 	PV_TRY(pv_recording_event(worker->recording, worker->event, &event));
 	for (size_t i = 0; i < probes->run->probe_count; i++) {
 		const struct pv_probe *probe = &probes->run->probes[i];
@@ -149,7 +155,8 @@ struct pv_error *pv_probes_judge_arrival(struct pv_probes *probes, struct pv_hit
 	return NULL;
 }
 
-const struct pv_armed *pv_probes_coldest(const struct pv_probes *probes)
+/* Of the traps that have just fired, the one that is cheapest to count again. */
+static const struct pv_armed *coldest_trap(const struct pv_probes *probes)
 {
 	const struct pv_armed *coldest = NULL;
 	pv_vec_each(armed, &probes->runner.traps)
@@ -158,4 +165,15 @@ const struct pv_armed *pv_probes_coldest(const struct pv_probes *probes)
 		     (armed->count == coldest->count && armed->trap.kind == PV_TRAP_STEP)))
 			coldest = armed;
 	return coldest;
+}
+
+struct pv_mark *pv_probes_moment(const struct pv_probes *probes)
+{
+	const struct pv_armed *coldest = coldest_trap(probes);
+	struct pv_mark *base = probes->base;
+	if (!coldest)
+		return pv_moment_hold(base);
+	if (base->parent && !base->snapshot && pv_trap_equal(&base->trap, &coldest->trap))
+		return pv_moment_after(base->parent, coldest->trap, base->count + coldest->count);
+	return pv_moment_after(base, coldest->trap, coldest->count);
 }

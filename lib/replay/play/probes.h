@@ -17,6 +17,7 @@ struct pv_probes {
 	const struct pv_run *run;
 	struct pv_runner runner;
 	struct pv_probe_state *states;
+	struct pv_mark *base; /* where the traps' counts start */
 	size_t trap_count; /* the runner's first traps are the probes'; the caller may add more */
 };
 
@@ -35,10 +36,13 @@ void pv_probes_deinit(struct pv_probes *probes);
 struct pv_error *pv_probes_start(struct pv_probes *probes, struct pv_mark *moment);
 /* After a firing. */
 void pv_probes_judge(struct pv_probes *probes, struct pv_hits *hits);
-/* At the start of an event: the kernel's stores, the first instruction, or a signal. */
-struct pv_error *pv_probes_judge_arrival(struct pv_probes *probes, struct pv_hits *hits);
-/* Of the traps that have just fired, the one that is cheapest to count again. */
-const struct pv_armed *pv_probes_coldest(const struct pv_probes *probes);
+/*
+ * Goes on to the start of the next event, and judges that: the kernel's stores, the first
+ * instruction, or a signal.
+ */
+struct pv_error *pv_probes_advance(struct pv_probes *probes, struct pv_hits *hits);
+/* The moment that was last judged, as a new reference; NULL if memory ran out. */
+struct pv_mark *pv_probes_moment(const struct pv_probes *probes);
 
 /* A stop where the worker stands. */
 struct pv_stop pv_stop_here(const struct pv_player *player, enum pv_stop_reason reason);

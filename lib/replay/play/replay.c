@@ -1,5 +1,6 @@
 #include "replay/play/replay.h"
 
+#include "replay/play/probes.h"
 #include "replay/play/travel.h"
 
 static struct pv_player *player_of(struct pv_timeline *timeline)
@@ -75,8 +76,9 @@ static struct pv_error *run(struct pv_timeline *timeline, const struct pv_run *r
 
 static struct pv_error *mark(struct pv_timeline *timeline, struct pv_mark **moment)
 {
-	*moment = pv_moment_hold(player_of(timeline)->now);
-	return NULL;
+	const struct pv_player *player = player_of(timeline);
+	*moment = player->judging ? pv_probes_moment(player->judging) : pv_moment_hold(player->now);
+	return *moment ? NULL : pv_error_no_memory();
 }
 
 static struct pv_error *seek(struct pv_timeline *timeline, struct pv_mark *moment)

@@ -19,37 +19,24 @@ struct search {
 	uint64_t budget;
 };
 
-/* A stop seen on the way, by the firing that names it. */
+/* A stop seen on the way. */
 struct sighting {
-	uint64_t event, firing;
-	struct pv_trap trap;
-	uint64_t count; /* 0 at the start of the event */
+	struct pv_mark *moment;
+	uint64_t firing;
 	struct pv_hits hits;
 };
 
-static bool sight(struct search *search, const struct pv_hits *hits, bool arriving,
-		  struct sighting *sighting)
+static bool is_stop(const struct pv_hits *hits)
 {
-	if (!hits->has_code && !hits->has_data)
-		return false;
-	*sighting = (struct sighting){.event = search->player->worker->event, .hits = *hits};
-	if (!arriving) {
-		const struct pv_armed *coldest = pv_probes_coldest(search->probes);
-		sighting->trap = coldest->trap;
-		sighting->count = coldest->count;
-	}
-	return true;
+	return hits->has_code || hits->has_data;
 }
 
-static struct pv_error *report(struct search *search, struct pv_mark *base,
-			       const struct sighting *sighting)
+static void report(struct pv_found *found, const struct sighting *sighting)
 {
 	const struct pv_hits *hits = &sighting->hits;
-	*search->found =
-		(struct pv_found){.moment = pv_moment_after(base, sighting->trap, sighting->count),
-				  .stop = hits->has_code ? hits->code : hits->data,
-				  .after_access = !hits->has_code};
-	return search->found->moment ? NULL : pv_error_no_memory();
+	*found = (struct pv_found){.moment = pv_moment_hold(sighting->moment),
+				   .stop = hits->has_code ? hits->code : hits->data,
+				   .after_access = !hits->has_code};
 }
 
 typedef PV_VEC(struct sighting) sighting_vec;
@@ -60,18 +47,19 @@ static struct pv_error *survey_leg(struct search *search, struct pv_leg *leg, si
 	PV_TRY(pv_leg_begin(leg, search->player, moment, &search->probes->runner));
 	PV_TRY(pv_probes_start(search->probes, moment->parent));
 	while (!leg->ended && (moment->is_waypoint || leg->firings < search->budget)) {
-		struct pv_hits hits;
 		struct sighting sighting;
 		bool fired;
 		PV_TRY(pv_leg_next(leg, &fired));
 		if (!fired)
 			break;
-		pv_probes_judge(search->probes, &hits);
-		if (!sight(search, &hits, false, &sighting))
+		pv_probes_judge(search->probes, &sighting.hits);
+		if (!is_stop(&sighting.hits))
 			continue;
 		sighting.firing = leg->firings;
-		if (!pv_vec_push(seen, sighting))
+		if (!pv_vec_reserve(seen, seen->count + 1) ||
+		    !(sighting.moment = pv_probes_moment(search->probes)))
 			return pv_error_no_memory();
+		seen->items[seen->count++] = sighting;
 	}
 	return NULL;
 }
@@ -79,20 +67,20 @@ static struct pv_error *survey_leg(struct search *search, struct pv_leg *leg, si
 static struct pv_error *choose_in_leg(struct search *search, const struct pv_leg *leg,
 				      const sighting_vec *seen)
 {
-	struct pv_mark *moment = search->at;
 	bool skip_end = !search->inclusive && leg->fired_at_end;
 	for (size_t i = seen->count; i--;) {
 		struct sighting *sighting = &seen->items[i];
 		if (skip_end && sighting->firing == leg->firings)
 			sighting->hits.has_code = false;
-		if (sighting->firing + leg->beyond <= leg->firings &&
-		    (sighting->hits.has_code || sighting->hits.has_data))
-			return report(search, moment->parent, sighting);
+		if (sighting->firing + leg->beyond <= leg->firings && is_stop(&sighting->hits)) {
+			report(search->found, sighting);
+			return NULL;
+		}
 	}
 	/* A leg that goes nowhere ends where its parent is. */
 	search->inclusive |= leg->firings || !leg->fired_at_end;
 	search->budget += leg->firings;
-	return pv_moment_assign(search->player, &search->at, pv_moment_hold(moment->parent));
+	return pv_moment_assign(search->player, &search->at, pv_moment_hold(search->at->parent));
 }
 
 static bool needs_another_register(const struct pv_runner *runner, const struct pv_trap *trap)
@@ -121,55 +109,68 @@ static struct pv_error *search_leg(struct search *search)
 	if (!error)
 		error = leg.ended ? choose_in_leg(search, &leg, &seen)
 				  : pv_narrow(search->player, moment);
+	pv_vec_each(sighting, &seen)
+		pv_moment_release(search->player, sighting->moment);
 	pv_vec_deinit(&seen);
 	return error;
 }
 
-/* Runs from `start` to the start of the event where the search stands, unless that costs too much.
- */
+/* The stop may well be the last, and a snapshot of it saves coming all this way again. */
+static struct pv_error *note_stop(struct search *search, const struct pv_hits *hits,
+				  struct sighting *last)
+{
+	struct pv_player *player = search->player;
+	last->hits = *hits;
+	PV_TRY(pv_moment_assign(player, &last->moment, pv_probes_moment(search->probes)));
+	if (!pv_player_worth_saving(player))
+		return NULL;
+	pv_player_arrive(player, last->moment);
+	return pv_player_save(player, last->moment);
+}
+
+/* Runs from `start` to the start of the search's event, unless the budget runs out first. */
 static struct pv_error *survey_events(struct search *search, struct pv_mark *start, uint64_t budget,
 				      struct sighting *last, uint64_t *firings)
 {
 	struct pv_player *player = search->player;
-	struct pv_runner *runner = &search->probes->runner;
 	PV_TRY(pv_probes_start(search->probes, start));
 	while (player->worker->event < search->at->event && *firings <= budget) {
 		struct pv_hits hits;
 		enum pv_outcome outcome;
-		PV_TRY(pv_player_next(player, runner, &outcome));
+		PV_TRY(pv_player_next(player, &search->probes->runner, &outcome));
 		if (outcome == PV_OUTCOME_TICK)
 			continue;
 		if (outcome == PV_OUTCOME_FIRED) {
 			++*firings;
 			pv_probes_judge(search->probes, &hits);
 		} else {
-			PV_TRY(pv_player_advance(player, runner));
-			PV_TRY(pv_probes_judge_arrival(search->probes, &hits));
+			PV_TRY(pv_probes_advance(search->probes, &hits));
 			if (player->worker->event == search->at->event && !search->inclusive)
 				hits.has_code = false;
 		}
-		sight(search, &hits, outcome == PV_OUTCOME_FINISHED, last);
+		if (is_stop(&hits))
+			PV_TRY(note_stop(search, &hits, last));
 	}
 	return NULL;
 }
 
-static struct pv_error *search_from(struct search *search, struct pv_mark *start, uint64_t budget,
+/* An event costs as much as a firing, so each adds one to the budget. */
+static struct pv_error *search_from(struct search *search, struct pv_mark *start, bool must,
 				    bool *affordable)
 {
+	uint64_t budget = must ? UINT64_MAX : search->budget + (search->at->event - start->event);
 	struct sighting last = {0};
 	uint64_t firings = 0;
-	PV_TRY(survey_events(search, start, budget, &last, &firings));
+	struct pv_error *error = survey_events(search, start, budget, &last, &firings);
 	*affordable = firings <= budget;
-	if (!*affordable)
-		return NULL;
-	if (!last.hits.has_code && !last.hits.has_data) {
+	if (!error && *affordable && last.moment) {
+		report(search->found, &last);
+	} else if (!error && *affordable) {
 		search->inclusive = true;
 		search->budget += firings;
-		return pv_moment_assign(search->player, &search->at, pv_moment_hold(start));
+		error = pv_moment_assign(search->player, &search->at, pv_moment_hold(start));
 	}
-	struct pv_mark *base = pv_moment_at_event(last.event);
-	struct pv_error *error = report(search, base, &last);
-	pv_moment_release(search->player, base);
+	pv_moment_release(search->player, last.moment);
 	return error;
 }
 
@@ -201,8 +202,7 @@ static struct pv_error *search_events(struct search *search, uint64_t floor)
 			PV_TRY(pv_last_moment_of(player, end - 1, &start));
 		if (!start)
 			return pv_error_no_memory();
-		error = search_from(search, start, events ? search->budget : UINT64_MAX,
-				    &affordable);
+		error = search_from(search, start, !events, &affordable);
 		pv_moment_release(player, start);
 	}
 	return error;
@@ -222,7 +222,7 @@ struct pv_error *pv_search_back(struct pv_probes *probes, struct pv_mark *floor,
 	while (!error && !found->moment && (search.at->parent || search.at->event > lowest))
 		error = search.at->parent ? search_leg(&search) : search_events(&search, lowest);
 	if (!error && !found->moment && floor)
-		error = search_from(&search, floor, UINT64_MAX, &affordable);
+		error = search_from(&search, floor, true, &affordable);
 	pv_moment_release(player, search.at);
 	return error;
 }
