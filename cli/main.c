@@ -29,15 +29,15 @@ static void write_help(struct pv_text *out)
 				       command->summary);
 	pv_text_printf(out, "\nQueries:\n");
 	pv_query_list(PV_FRONT_COMMAND_LINE, out);
-	pv_text_printf(out,
-		       "\nTARGET  a recording's directory, a core file (with --exe FILE if the "
-		       "program has\n"
-		       "        moved), or pid:N\n"
-		       "OBJECT  an address, a register ('$rdi'), or TYPE@N, the Nth live instance\n"
-		       "MOMENT  peak (the default), gc:N, break:SYMBOL[:N], break:FILE:LINE[:N], "
-		       "exit or end\n"
-		       "\n`provenance help NAME` describes one of them, and --version gives the "
-		       "version.\n");
+	pv_text_printf(
+		out, "\nTARGET  a recording's directory, a core file (with --exe FILE if the "
+		     "program has\n"
+		     "        moved), or pid:N\n"
+		     "OBJECT  an address, a register ('$rdi'), or TYPE@N, the Nth live instance\n"
+		     "MOMENT  stop, peak, gc:N, break:NAME[:N], break:FILE:LINE[:N], exit or end;\n"
+		     "        by default stop if the run was cut short, and otherwise peak\n"
+		     "\n`provenance help NAME` describes one of them, and --version gives the "
+		     "version.\n");
 }
 
 static int run_query(int argc, const char *const *argv)

@@ -112,7 +112,8 @@ def test_exit_and_end(steps):
 def test_a_crash_has_an_end_but_no_exit(build, record):
     run = record(build("Phases.hs"), "crash", 1000, status=None)
     assert items(query("census", run.directory, "--at", "end")) == 1000
-    assert items(query("census", run.directory)) == 1000
+    document = query("census", run.directory)
+    assert document["moment_details"]["cause"] == "SIGSEGV" and items(document) == 1000
     assert failure(run.directory, "exit")[0] == "no-such-moment"
 
 
@@ -124,7 +125,7 @@ def test_a_crash_has_an_end_but_no_exit(build, record):
     ("break:Phases.hs:2", "no-such-moment", "No code"),
     ("break:memcpy", "unsupported", "indirect"),
     ("break:Main.grow", "unsupported", "not supported yet"),
-    ("stop", "unsupported", "not supported yet"),
+    ("stop", "no-such-moment", "cut this run short"),
     ("break:", "usage", "break:SYMBOL"),
     ("break:Phases.hs", "usage", "FILE:LINE"),
     ("break:look_here:0", "usage", "from 1"),

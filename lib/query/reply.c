@@ -15,10 +15,11 @@ static json_t *moment_details(const struct pv_session_moment *moment)
 {
 	if (!moment->name)
 		return json_null();
-	return json_pack("{so so so so so}", "collections", number_or_null(moment->collections),
+	return json_pack("{so so so so so so}", "collections", number_or_null(moment->collections),
 			 "gc", number_or_null(moment->gc), "live_bytes",
 			 number_or_null(moment->live_bytes), "event", number_or_null(moment->event),
-			 "thread", number_or_null(moment->thread));
+			 "thread", number_or_null(moment->thread), "cause",
+			 pv_json_string(*moment->cause ? moment->cause : NULL));
 }
 
 static json_t *warning_list(const struct pv_text *warnings)
@@ -72,6 +73,8 @@ static void write_moment(const struct pv_answer_notes *notes, struct pv_text *ou
 	const struct pv_session_moment *moment = &notes->moment;
 	pv_text_printf(out, "Moment: ");
 	pv_write_safe(out, moment->name);
+	if (*moment->cause)
+		pv_text_printf(out, " (%s)", moment->cause);
 	if (moment->live_bytes >= 0) {
 		pv_text_printf(out, " (gc:%" PRId64 ")", moment->gc);
 	} else if (moment->gc < 0 && moment->collections >= 0) {

@@ -11,7 +11,7 @@ const struct pv_option pv_common_options[] = {
 };
 
 const struct pv_option pv_target_options[] = {
-	{"at", "MOMENT", "in a recording: peak (the default), gc:N, break:PLACE[:N], exit or end"},
+	{"at", "MOMENT", "in a recording: stop, peak, gc:N, break:PLACE[:N], exit or end"},
 	{"exe", "FILE", "for a core file: the program, if it has moved"},
 	{0},
 };

@@ -123,8 +123,31 @@ enum pv_phase {
 
 enum pv_milestone {
 	PV_MILESTONE_COLLECTION_END, /* the heap is whole again, and the collection is counted */
-	PV_MILESTONE_SHUTDOWN
+	PV_MILESTONE_SHUTDOWN,
+	PV_MILESTONE_COLLECTION_START, /* the heap is still whole */
+	PV_MILESTONE_REFILL /* a symbol at which the allocator takes more memory, with the heap
+			       whole */
 };
+
+/* The collector's own figures for one collection. */
+struct pv_collection {
+	uint64_t number;
+	unsigned generation; /* the oldest that it collected */
+	bool is_full;	     /* if not, `live_bytes` includes the garbage in older generations */
+	uint64_t live_bytes, copied_bytes;
+	uint64_t allocated_bytes; /* since the one before */
+};
+typedef PV_VEC(struct pv_collection) pv_collection_vec;
+
+/* Where the runtime finds that the program has outgrown a limit, before it does anything about it.
+ */
+struct pv_limit {
+	const char *name; /* "heap overflow"; a constant */
+	struct pv_probe probe;
+	int exit_status; /* of a program that does not recover */
+	bool is_memory;	 /* the runtime also exits so, at once, if the system refuses it memory */
+};
+#define PV_MAX_LIMITS 4
 
 struct pv_runtime;
 struct pv_history_ops;
@@ -153,8 +176,10 @@ struct pv_runtime_ops {
 				      struct pv_probe *probe);
 	/* How many collections have finished. One that is copying objects is not yet counted. */
 	struct pv_error *(*collections)(struct pv_runtime *runtime, uint64_t *count);
-	/* At a collection's end: the collector's own figure, which includes any old garbage. */
-	struct pv_error *(*live_bytes)(struct pv_runtime *runtime, uint64_t *bytes, bool *exact);
+	struct pv_error *(*last_collection)(struct pv_runtime *runtime, struct pv_collection *last);
+	/* Gives their number. Probes that are often hit come only with their own `exit_status`. */
+	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
+			 struct pv_limit limits[PV_MAX_LIMITS]);
 
 	/*
 	 * The rest need a whole heap. `starts` appends every root, or says why there is no heap to

@@ -29,6 +29,10 @@ struct pv_session {
 	struct pv_session_moment moment;
 	uint64_t moment_epoch; /* once the target has left this, the moment is only "now" */
 
+	pv_collection_vec history; /* as far as it has been seen */
+	struct pv_mark *surveyed;  /* it is known at least up to here; may be NULL */
+	bool has_history;	   /* all of it */
+
 	struct pv_text target_warnings, warnings;
 	bool partial;
 };
@@ -36,12 +40,8 @@ struct pv_session {
 /* A whole number from 1 up, or 0 if `text` is anything else. */
 uint64_t pv_parse_ordinal(const char *text);
 
-/*
- * Each of these runs forward from the start of a recording. `place` is what follows "break:". A
- * run with no collection has no peak, and `moment` is renamed for what stands in for it.
- */
+/* Runs forward from the start of a recording. `place` is what follows "break:". */
 struct pv_error *pv_seek_break(struct pv_session *session, const char *place);
-struct pv_error *pv_seek_peak(struct pv_session *session, struct pv_session_moment *moment);
 
 /* A probe that is reached whenever libraries are loaded or unloaded. False if there is none. */
 bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe);

@@ -1,7 +1,7 @@
 /* Takes a recording to a MOMENT. */
 #include <string.h>
 
-#include "session/internal.h"
+#include "session/survey.h"
 
 bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe)
 {
@@ -115,6 +115,28 @@ static struct pv_error *seek_end(struct pv_session *session)
 	return NULL;
 }
 
+static struct pv_error *seek_default(struct pv_survey *survey, struct pv_session_moment *moment)
+{
+	if (pv_survey_has_stop(survey))
+		return pv_seek_stop(survey, moment);
+	PV_TRY(pv_seek_peak(survey, moment));
+	return moment->gc < 0 ? pv_seek_fullest(survey->session, moment) : NULL;
+}
+
+static struct pv_error *seek_surveyed(struct pv_session *session, bool is_default,
+				      struct pv_session_moment *moment)
+{
+	struct pv_survey survey;
+	struct pv_error *error = pv_survey_take(session, &survey);
+	if (!error && is_default)
+		error = seek_default(&survey, moment);
+	else if (!error)
+		error = strcmp(moment->name, "stop") ? pv_seek_peak(&survey, moment)
+						     : pv_seek_stop(&survey, moment);
+	pv_survey_deinit(&survey);
+	return error;
+}
+
 static struct pv_error *seek_named(struct pv_session *session, struct pv_session_moment *moment)
 {
 	const char *name = moment->name;
@@ -122,19 +144,15 @@ static struct pv_error *seek_named(struct pv_session *session, struct pv_session
 		return pv_seek_break(session, name + 6);
 	if (!strncmp(name, "gc:", 3))
 		return seek_collection(session, name + 3, moment);
-	if (!strcmp(name, "peak"))
-		return pv_seek_peak(session, moment);
+	if (!strcmp(name, "peak") || !strcmp(name, "stop"))
+		return seek_surveyed(session, false, moment);
 	if (!strcmp(name, "exit"))
 		return seek_exit(session);
 	if (!strcmp(name, "end"))
 		return seek_end(session);
-	if (!strcmp(name, "stop"))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"The moment `stop` is not supported yet. Use `peak`, "
-				"or `end` for a run that a signal killed.");
 	return pv_error(
 		PV_ERR_USAGE,
-		"\"%s\" is no moment. Use peak, gc:N, break:SYMBOL[:N], break:FILE:LINE[:N], "
+		"\"%s\" is no moment. Use stop, peak, gc:N, break:NAME[:N], break:FILE:LINE[:N], "
 		"exit or end.",
 		name);
 }
@@ -156,7 +174,7 @@ struct pv_error *pv_session_seek(struct pv_session *session, const char *moment)
 	if (timeline->target->epoch != session->start_epoch)
 		PV_TRY(timeline->ops->seek(timeline, session->start));
 	struct pv_session_moment found = {.name = name, .gc = -1, .live_bytes = -1};
-	PV_TRY(seek_named(session, &found));
+	PV_TRY(moment ? seek_named(session, &found) : seek_surveyed(session, true, &found));
 	session->moment = found;
 	session->moment_epoch = timeline->target->epoch;
 	return NULL;

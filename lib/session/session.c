@@ -41,12 +41,15 @@ void pv_session_destroy(struct pv_session *session)
 	if (session->origin == PV_ORIGIN_RECORDING && timeline) {
 		if (session->start)
 			timeline->ops->release(timeline, session->start);
+		if (session->surveyed)
+			timeline->ops->release(timeline, session->surveyed);
 		timeline->ops->destroy(timeline);
 	} else if (session->origin != PV_ORIGIN_HOST) {
 		pv_target_destroy(session->host.target);
 	}
 	pv_text_deinit(&session->target_warnings);
 	pv_text_deinit(&session->warnings);
+	pv_vec_deinit(&session->history);
 	free(session->moment_name);
 	free(session);
 }

@@ -54,13 +54,22 @@ struct pv_error *pv_session_pointer(struct pv_session *session, const char *text
 PV_PRINTF(2, 3) void pv_session_warn(struct pv_session *session, const char *format, ...);
 PV_PRINTF(2, 3) void pv_session_partial(struct pv_session *session, const char *format, ...);
 
+/*
+ * Every collection of a recording, whatever the moment; NULL for any other target. It may have to
+ * replay, and comes back to the same moment.
+ */
+struct pv_error *pv_session_history(struct pv_session *session, const pv_collection_vec **history);
+
+#define PV_CAUSE_MAX 24
+
 /* The moment that an answer is about. */
 struct pv_session_moment {
 	const char *name; /* a MOMENT, or "now"; it lasts until the next seek */
 	/* Each of these is -1 if unknown, or not of this kind of moment. */
 	int64_t collections, event, thread;
-	int64_t gc;	    /* the collection that ends here */
-	int64_t live_bytes; /* at the peak */
+	int64_t gc;		  /* the collection that ends here */
+	int64_t live_bytes;	  /* at the peak */
+	char cause[PV_CAUSE_MAX]; /* of the stop, or empty */
 };
 
 struct pv_answer_notes {

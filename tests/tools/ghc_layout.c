@@ -149,6 +149,8 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->stats.collections, RTSStats, gcs);
 	FIELD(layout->stats.last_generation, RTSStats, gc.gen);
 	FIELD(layout->stats.live_bytes, RTSStats, gc.live_bytes);
+	FIELD(layout->stats.last_allocated, RTSStats, gc.allocated_bytes);
+	FIELD(layout->stats.last_copied, RTSStats, gc.copied_bytes);
 }
 
 int main(void)

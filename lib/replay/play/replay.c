@@ -149,6 +149,15 @@ uint64_t pv_replay_event(struct pv_timeline *timeline)
 	return player->running && player->worker ? player->worker->event : player->now->event;
 }
 
+struct pv_error *pv_replay_time(struct pv_timeline *timeline, uint64_t *time_ns)
+{
+	const struct pv_event *event;
+	PV_TRY(pv_recording_event(player_of(timeline)->recording, pv_replay_event(timeline),
+				  &event));
+	*time_ns = event->time_ns;
+	return NULL;
+}
+
 struct pv_error *pv_replay_seek_event(struct pv_timeline *timeline, uint64_t event)
 {
 	struct pv_player *player = player_of(timeline);

@@ -19,6 +19,8 @@ struct pv_error *pv_replay_open(const char *directory, struct pv_progress *progr
 const struct pv_recording_info *pv_replay_info(struct pv_timeline *timeline);
 /* The number of the event that is under way. */
 uint64_t pv_replay_event(struct pv_timeline *timeline);
+/* When the event under way ended, since the recording began. */
+struct pv_error *pv_replay_time(struct pv_timeline *timeline, uint64_t *time_ns);
 /* Goes to the start of an event, or to the nearest one that there is. */
 struct pv_error *pv_replay_seek_event(struct pv_timeline *timeline, uint64_t event);
 /* A thread's XSAVE area, in the standard format. It lasts until the timeline moves. */

@@ -161,7 +161,8 @@ struct pv_ghc_layout {
 		uint64_t size, generations, nonmoving;
 	} flags;
 	struct {
-		uint64_t size, collections, last_generation, live_bytes;
+		uint64_t size, collections, last_generation, live_bytes, last_allocated,
+			last_copied;
 	} stats;
 	uint64_t trec_entry_size;
 

@@ -6,6 +6,8 @@
 
 #define CALL_OPCODE 0xe8
 #define CALL_LENGTH 5
+#define EXIT_HEAP_OVERFLOW 251
+#define EXIT_STACK_OVERFLOW 2
 
 /* Just after GarbageCollect's call of stat_endGC, which counts the collection. 0 if not found. */
 static pv_addr collection_end(struct pv_ghc *ghc)
@@ -141,17 +143,33 @@ struct pv_error *pv_ghc_require_heap(struct pv_ghc *ghc)
 	}
 }
 
+static pv_addr address_of(struct pv_runtime *runtime, const char *name)
+{
+	struct pv_symbol symbol;
+	return pv_symbols_find(runtime->symbols, name, &symbol) ? symbol.address : 0;
+}
+
+static pv_addr milestone_address(struct pv_ghc *ghc, enum pv_milestone milestone)
+{
+	pv_addr exit = address_of(&ghc->runtime, "hs_exit_");
+	switch (milestone) {
+	case PV_MILESTONE_COLLECTION_START:
+		return ghc->collector.address;
+	case PV_MILESTONE_COLLECTION_END:
+		return collection_end(ghc);
+	case PV_MILESTONE_REFILL:
+		return address_of(&ghc->runtime, "stg_gc_noregs");
+	default:
+		return exit ? exit : address_of(&ghc->runtime, "stat_startExit");
+	}
+}
+
 struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
 				  struct pv_probe *probe)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
-	struct pv_symbol exit;
-	*probe = (struct pv_probe){.kind = PV_PROBE_CODE};
-	if (milestone == PV_MILESTONE_COLLECTION_END)
-		probe->address = collection_end(ghc);
-	else if (pv_symbols_find(runtime->symbols, "hs_exit_", &exit) ||
-		 pv_symbols_find(runtime->symbols, "stat_startExit", &exit))
-		probe->address = exit.address;
+	*probe = (struct pv_probe){.kind = PV_PROBE_CODE,
+				   .address = milestone_address(ghc, milestone)};
 	if (probe->address)
 		return pv_ghc_leave(ghc, NULL);
 	return pv_ghc_leave(ghc,
@@ -172,11 +190,54 @@ struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count)
 	return NULL;
 }
 
-struct pv_error *pv_ghc_live_bytes(struct pv_runtime *runtime, uint64_t *bytes, bool *exact)
+struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_collection *last)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
-	uint32_t oldest = pv_ghc_field(ghc, ghc->at.stats + ghc->layout->stats.last_generation, 4);
-	*bytes = pv_ghc_word(ghc, ghc->at.stats + ghc->layout->stats.live_bytes);
-	*exact = oldest + 1 == pv_ghc_generation_count(ghc);
+	pv_addr stats = ghc->at.stats;
+	*last = (struct pv_collection){
+		.number = counted_collections(ghc),
+		.generation = pv_ghc_field(ghc, stats + ghc->layout->stats.last_generation, 4),
+		.live_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.live_bytes),
+		.copied_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.last_copied),
+		.allocated_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.last_allocated),
+	};
+	last->is_full = last->generation + 1 == pv_ghc_generation_count(ghc);
 	return pv_ghc_leave(ghc, NULL);
+}
+
+/*
+ * The scheduler throws both overflows with throwToSelf. A primitive that is asked for more than the
+ * whole limit at once raises the exception as the program would, by the code that raises them all.
+ */
+size_t pv_ghc_limits(struct pv_runtime *runtime, int exit_status,
+		     struct pv_limit limits[PV_MAX_LIMITS])
+{
+	static const struct {
+		const char *name, *thrower, *exception;
+		enum pv_reg argument;
+		int exit_status;
+	} ways[] = {
+		{"heap overflow", "throwToSelf", "base_GHCziIOziException_heapOverflow_closure",
+		 PV_RDX, EXIT_HEAP_OVERFLOW},
+		{"stack overflow", "throwToSelf", "base_GHCziIOziException_stackOverflow_closure",
+		 PV_RDX, EXIT_STACK_OVERFLOW},
+		{"heap overflow", "stg_raisezh", "base_GHCziIOziException_heapOverflow_closure",
+		 PV_RBX, EXIT_HEAP_OVERFLOW},
+	};
+	size_t count = 0;
+	for (size_t i = 0; i < PV_COUNT(ways); i++) {
+		pv_addr code = address_of(runtime, ways[i].thrower);
+		pv_addr exception = address_of(runtime, ways[i].exception);
+		bool often_hit = ways[i].argument == PV_RBX;
+		if (!code || !exception || (often_hit && exit_status != ways[i].exit_status))
+			continue;
+		struct pv_condition thrown = {true, ways[i].argument, exception,
+					      exception + GHC_TAG_MASK};
+		limits[count++] = (struct pv_limit){
+			.name = ways[i].name,
+			.probe = {.kind = PV_PROBE_CODE, .address = code, .condition = thrown},
+			.exit_status = ways[i].exit_status,
+			.is_memory = ways[i].exit_status == EXIT_HEAP_OVERFLOW};
+	}
+	return count;
 }

@@ -1,0 +1,164 @@
+#include "session/survey.h"
+
+#include <signal.h>
+
+#include "replay/play/replay.h"
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << (((signal)-1) & 63))
+/* Those that ask a program to end, which it may do in its own way. */
+#define REQUESTS_TO_END                                                                            \
+	(SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+
+enum {
+	COLLECTION_PROBE,
+	SHUTDOWN_PROBE,
+	FIRST_LIMIT_PROBE
+};
+
+/* The history is kept for the session, so a collection may have been seen before. */
+static struct pv_error *note_collection(struct pv_session *session, struct pv_collection *last)
+{
+	struct pv_runtime *runtime = session->runtime;
+	pv_collection_vec *history = &session->history;
+	PV_TRY(runtime->ops->last_collection(runtime, last));
+	if (history->count && history->items[history->count - 1].number >= last->number)
+		return NULL;
+	return pv_vec_push(history, *last) ? NULL : pv_error_no_memory();
+}
+
+static struct pv_error *add_candidate(struct pv_survey *survey)
+{
+	struct pv_collection last;
+	PV_TRY(note_collection(survey->session, &last));
+	survey->reached.allocated_bytes += last.allocated_bytes;
+	survey->cycle += last.is_full;
+	if (survey->candidates.count && last.live_bytes <= survey->best)
+		return NULL;
+	if (last.is_full)
+		survey->best = last.live_bytes;
+	struct pv_candidate entry = {.gc = last.number,
+				     .cycle = survey->cycle,
+				     .figure = last.live_bytes,
+				     .bound = last.live_bytes,
+				     .settled = last.is_full};
+	PV_TRY(survey->timeline->ops->mark(survey->timeline, &entry.mark));
+	if (pv_vec_push(&survey->candidates, entry))
+		return NULL;
+	survey->timeline->ops->release(survey->timeline, entry.mark);
+	return pv_error_no_memory();
+}
+
+static struct pv_error *add_blow(struct pv_survey *survey, int signal, const struct pv_limit *limit)
+{
+	struct pv_blow blow = {.at = survey->reached, .signal = signal, .limit = limit};
+	PV_TRY(survey->timeline->ops->mark(survey->timeline, &blow.mark));
+	if (pv_vec_push(&survey->blows, blow))
+		return NULL;
+	survey->timeline->ops->release(survey->timeline, blow.mark);
+	return pv_error_no_memory();
+}
+
+/* SIGKILL is never seen to arrive, and a runtime that is refused memory exits on the spot. */
+static struct pv_error *add_sudden_end(struct pv_survey *survey)
+{
+	const struct pv_recording_info *info = pv_replay_info(survey->timeline);
+	if (info->ending == PV_ENDING_SIGNAL)
+		return add_blow(survey, info->status, NULL);
+	for (size_t i = 0; info->ending == PV_ENDING_EXIT && i < survey->limit_count; i++)
+		if (survey->limits[i].is_memory && survey->limits[i].exit_status == info->status)
+			return add_blow(survey, 0, &survey->limits[i]);
+	return NULL;
+}
+
+static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *run)
+{
+	for (;;) {
+		struct pv_stop stop;
+		PV_TRY(survey->timeline->ops->run(survey->timeline, run, &stop));
+		PV_TRY(pv_replay_time(survey->timeline, &survey->reached.time_ns));
+		survey->shuts_down = stop.reason == PV_STOP_PROBE && stop.probe == SHUTDOWN_PROBE;
+		if (survey->shuts_down)
+			return NULL;
+		if (stop.reason == PV_STOP_SIGNAL)
+			PV_TRY(add_blow(survey, stop.signal, NULL));
+		else if (stop.reason != PV_STOP_PROBE)
+			return add_sudden_end(survey);
+		else if (stop.probe == COLLECTION_PROBE)
+			PV_TRY(add_candidate(survey));
+		else
+			PV_TRY(add_blow(survey, 0,
+					&survey->limits[stop.probe - FIRST_LIMIT_PROBE]));
+	}
+}
+
+struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	const struct pv_recording_info *info = pv_replay_info(timeline);
+	struct pv_probe probes[FIRST_LIMIT_PROBE + PV_MAX_LIMITS];
+	struct pv_runtime *runtime;
+	*survey = (struct pv_survey){.session = session, .timeline = timeline};
+	PV_TRY(pv_seek_runtime(session, &runtime));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
+				       &probes[COLLECTION_PROBE]));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &probes[SHUTDOWN_PROBE]));
+	survey->limit_count = runtime->ops->limits(
+		runtime, info->ending == PV_ENDING_EXIT ? info->status : 0, survey->limits);
+	for (size_t i = 0; i < survey->limit_count; i++)
+		probes[FIRST_LIMIT_PROBE + i] = survey->limits[i].probe;
+	struct pv_run run = {.probes = probes,
+			     .probe_count = FIRST_LIMIT_PROBE + survey->limit_count,
+			     .signals = REQUESTS_TO_END};
+	if (info->ending == PV_ENDING_SIGNAL)
+		run.signals |= SIGNAL_BIT(info->status);
+	PV_TRY(follow(survey, &run));
+	return session->surveyed ? NULL : timeline->ops->mark(timeline, &session->surveyed);
+}
+
+void pv_survey_deinit(struct pv_survey *survey)
+{
+	pv_vec_each(entry, &survey->candidates)
+		survey->timeline->ops->release(survey->timeline, entry->mark);
+	pv_vec_each(blow, &survey->blows)
+		survey->timeline->ops->release(survey->timeline, blow->mark);
+	pv_vec_deinit(&survey->candidates);
+	pv_vec_deinit(&survey->blows);
+}
+
+/* Carries on from where a survey ended, if there has been one. */
+static struct pv_error *finish_history(struct pv_session *session)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct pv_runtime *runtime;
+	struct pv_probe end;
+	PV_TRY(pv_session_runtime(session, &runtime));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &end));
+	PV_TRY(timeline->ops->seek(timeline,
+				   session->surveyed ? session->surveyed : session->start));
+	for (;;) {
+		struct pv_collection last;
+		struct pv_stop stop;
+		PV_TRY(timeline->ops->run(
+			timeline, &(struct pv_run){.probes = &end, .probe_count = 1}, &stop));
+		session->has_history = stop.reason != PV_STOP_PROBE;
+		if (session->has_history)
+			return NULL;
+		PV_TRY(note_collection(session, &last));
+	}
+}
+
+struct pv_error *pv_session_history(struct pv_session *session, const pv_collection_vec **history)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct pv_mark *here;
+	*history = pv_session_has_moments(session) ? &session->history : NULL;
+	if (!*history || session->has_history)
+		return NULL;
+	PV_TRY(timeline->ops->mark(timeline, &here));
+	struct pv_error *error = finish_history(session);
+	struct pv_error *lost = timeline->ops->seek(timeline, here);
+	timeline->ops->release(timeline, here);
+	if (error)
+		pv_error_free(lost);
+	return error ? error : lost;
+}

@@ -1,0 +1,59 @@
+/*
+ * One pass over a recording, up to the runtime's shutdown. It notes all that `stop` and `peak`
+ * need, so that choosing between them costs no second replay.
+ */
+#ifndef PV_SESSION_SURVEY_H
+#define PV_SESSION_SURVEY_H
+
+#include "session/internal.h"
+
+/* The end of a collection that may be the peak. */
+struct pv_candidate {
+	struct pv_mark *mark;
+	uint64_t gc, cycle;
+	uint64_t figure; /* the collector's */
+	uint64_t bound;	 /* on the live bytes */
+	bool settled;	 /* the bound is the live bytes */
+};
+
+/* How far a run has come. */
+struct pv_mileage {
+	uint64_t time_ns, allocated_bytes;
+};
+
+/* Something that may have cut the run short: a signal, or else one of the runtime's limits. */
+struct pv_blow {
+	struct pv_mark *mark;
+	struct pv_mileage at;
+	int signal;
+	const struct pv_limit *limit;
+};
+
+struct pv_survey {
+	struct pv_session *session;
+	struct pv_timeline *timeline;
+	struct pv_limit limits[PV_MAX_LIMITS];
+	size_t limit_count;
+
+	PV_VEC(struct pv_candidate) candidates; /* in order of time */
+	uint64_t cycle;
+	uint64_t best; /* the most that a settled candidate has */
+
+	PV_VEC(struct pv_blow) blows; /* in order of time */
+	struct pv_mileage reached;
+	bool shuts_down; /* it ended there, and not at the end of the recording */
+};
+
+/* From the start of the recording. The survey needs its deinit even after a failure. */
+struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey);
+void pv_survey_deinit(struct pv_survey *survey);
+
+/* These start where the survey ended. */
+bool pv_survey_has_stop(const struct pv_survey *survey);
+struct pv_error *pv_seek_stop(const struct pv_survey *survey, struct pv_session_moment *moment);
+/* With no collection there is no peak, and `moment` is renamed for what stands in for it. */
+struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment *moment);
+/* For a run with no collection: goes back to a fuller heap than this, if it had one. */
+struct pv_error *pv_seek_fullest(struct pv_session *session, struct pv_session_moment *moment);
+
+#endif
