@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/lib
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wno-unused-parameter -fvisibility=hidden $(WERROR_CFLAGS) $(SANITIZE_CFLAGS)
+	-Wno-unused-parameter -fvisibility=hidden -mpopcnt $(WERROR_CFLAGS) $(SANITIZE_CFLAGS)
 
 # The program and the C tests link all of the library's code; the shared library, which GDB
 # loads, exports only what is marked PV_EXPORT.

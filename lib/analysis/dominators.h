@@ -6,13 +6,36 @@
 #ifndef PV_ANALYSIS_DOMINATORS_H
 #define PV_ANALYSIS_DOMINATORS_H
 
-#include "analysis/tree.h"
+#include "analysis/skeleton.h"
 
-struct pv_dominators;
+/* One of a list of those that hold the most. */
+struct pv_leader {
+	pv_node node;
+	pv_node under; /* the nearest of its dominators in the list, or PV_NO_NODE */
+};
+typedef PV_VEC(struct pv_leader) pv_leader_vec;
+
+struct pv_dominators {
+	const struct pv_graph *graph;
+	const struct pv_tree *tree;
+	struct pv_dominance dominance;
+	uint64_t *bytes;   /* retained, by node */
+	uint32_t *objects; /* likewise */
+	uint64_t *repeats; /* nodes with a near dominator of their own type, as in a spine */
+
+	pv_leader_vec leaders; /* the first `leaders_sought` of them, kept for the next query */
+	uint64_t leaders_sought;
+};
 
 /* They belong to the graph, and are found when first asked for. */
 struct pv_error *pv_graph_dominators(struct pv_graph *graph, struct pv_dominators **dominators);
 void pv_dominators_destroy(struct pv_dominators *dominators);
+
+static inline struct pv_tally pv_retained_by_node(const struct pv_dominators *dominators,
+						  pv_node node)
+{
+	return (struct pv_tally){dominators->objects[node], dominators->bytes[node]};
+}
 
 /* By any object, a global included. Nothing, if it is not live. */
 struct pv_tally pv_retained_by_object(const struct pv_dominators *dominators, pv_addr object);
@@ -24,5 +47,9 @@ struct pv_tally pv_retained_by_object(const struct pv_dominators *dominators, pv
  */
 struct pv_tally pv_retained_by_start(const struct pv_dominators *dominators,
 				     const struct pv_start *start, bool *alone);
+
+/* The set of the nodes that `holder` retains, itself included. To be freed even on failure. */
+struct pv_error *pv_retained_set(const struct pv_dominators *dominators, pv_node holder,
+				 uint64_t **nodes);
 
 #endif

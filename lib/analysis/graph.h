@@ -1,8 +1,6 @@
 /*
- * The live objects, found by two walks from the roots, one rank of them at a time. The first is
- * depth first and keeps only a bit for each object. It also learns which globals are live, which
- * the second needs: that one is breadth first from them too, keeps 12 bytes for each object, and
- * goes only as far as the paths asked for.
+ * The live objects, found by a walk from the roots, one rank of them at a time, that keeps only a
+ * bit for each. It also learns which globals are live, which shortest paths need to know first.
  */
 #ifndef PV_ANALYSIS_GRAPH_H
 #define PV_ANALYSIS_GRAPH_H
@@ -10,6 +8,9 @@
 #include "analysis/marks.h"
 #include "base/progress.h"
 #include "runtime/runtime.h"
+
+/* How many objects a loop over all of them takes between ticks of progress. */
+#define PV_TICK_INTERVAL 8192
 
 struct pv_tally {
 	uint64_t objects, bytes;
@@ -21,6 +22,11 @@ struct pv_global {
 	unsigned stage;
 };
 
+/* A keyed edge that was followed. The keeper is its key, or its holder if that never dies. */
+struct pv_keyed {
+	pv_addr keeper, target;
+};
+
 struct pv_graph {
 	struct pv_runtime *runtime;
 	struct pv_progress *progress;
@@ -29,15 +35,18 @@ struct pv_graph {
 
 	struct pv_marks live; /* static objects too */
 	PV_VEC(struct pv_global) globals;
+	pv_addr_vec statics;
+	PV_VEC(struct pv_keyed) keyed;
 	PV_VEC(struct pv_tally) by_type; /* by pv_object.type; these leave out static objects */
 	struct pv_tally total;
 	uint64_t unreadable;
 	pv_addr first_unreadable;
 
-	struct pv_walk *search; /* the second walk, once it has begun */
+	/* NULL until asked for. */
+	struct pv_tree *tree;
+	struct pv_dominators *dominators;
 };
 
-/* Makes the first walk. */
 struct pv_error *pv_graph_create(struct pv_runtime *runtime, struct pv_progress *progress,
 				 struct pv_graph **graph);
 void pv_graph_destroy(struct pv_graph *graph);
@@ -47,8 +56,17 @@ typedef uint32_t pv_node;
 #define PV_NO_NODE UINT32_MAX
 
 /* PV_NO_NODE if no live object starts there. */
-pv_node pv_graph_node(const struct pv_graph *graph, pv_addr object);
-pv_addr pv_graph_address(const struct pv_graph *graph, pv_node node);
+static inline pv_node pv_graph_node(const struct pv_graph *graph, pv_addr object)
+{
+	return pv_marks_rank(&graph->live, object);
+}
+
+static inline pv_addr pv_graph_address(const struct pv_graph *graph, pv_node node)
+{
+	pv_addr object;
+	pv_marks_select(&graph->live, node, 1, &object);
+	return object;
+}
 
 /* Appends the objects on a shortest path to a live one, from that one back to the start's. */
 struct pv_error *pv_graph_route(struct pv_graph *graph, pv_addr object, struct pv_start *start,

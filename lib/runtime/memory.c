@@ -17,17 +17,24 @@ void pv_memory_fail(struct pv_memory *memory, struct pv_error *error)
 		memory->failure = error;
 }
 
-/* Reads the aligned piece of `size` bytes that holds `address`. */
+/*
+ * Reads the missing pages around `address`, within its aligned piece of `size` bytes. Those that
+ * are there already may be in use, and a read that fails may spoil its buffer.
+ */
 static bool read_piece(struct pv_memory *memory, struct pv_window *window, pv_addr address,
 		       uint64_t size)
 {
-	pv_addr start = address & ~(size - 1);
-	uint64_t offset = start % PV_WINDOW_SIZE;
-	bool *filled = &window->filled[offset / PV_PAGE_SIZE];
-	struct pv_error *error =
-		pv_target_read(memory->target, start, &window->words[offset / 8], size);
-	/* A read that fails may have spoiled pages that were there before. */
-	memset(filled, !error, size / PV_PAGE_SIZE);
+	size_t pages = size / PV_PAGE_SIZE, first = address % PV_WINDOW_SIZE / PV_PAGE_SIZE;
+	size_t end = first + 1;
+	while (first % pages && !window->filled[first - 1])
+		first--;
+	while (end % pages && !window->filled[end])
+		end++;
+	uint64_t offset = first * PV_PAGE_SIZE;
+	pv_addr start = address - address % PV_WINDOW_SIZE + offset;
+	struct pv_error *error = pv_target_read(memory->target, start, &window->copy[offset / 8],
+						(end - first) * PV_PAGE_SIZE);
+	memset(&window->filled[first], !error, end - first);
 	if (error && error->code != PV_ERR_FAULT) {
 		pv_memory_fail(memory, error);
 		return false;
@@ -45,14 +52,18 @@ static uint64_t piece_size(const struct pv_memory *memory)
 /* A window opens with one page, so that wild pointers leave nothing behind. */
 static struct pv_window *open_window(struct pv_memory *memory, pv_addr address)
 {
-	struct pv_window *window = malloc(sizeof(*window));
+	struct pv_target *target = memory->target;
+	pv_addr start = address - address % PV_WINDOW_SIZE;
+	const uint64_t *lent =
+		target->ops->borrow ? target->ops->borrow(target, start, PV_WINDOW_SIZE) : NULL;
+	struct pv_window *window = malloc(sizeof(*window) + (lent ? 0 : PV_WINDOW_SIZE));
 	if (!window) {
 		pv_memory_fail(memory, pv_error_no_memory());
 		return NULL;
 	}
-	memset(window->filled, 0, sizeof(window->filled));
-	window->ragged = false;
-	if (read_piece(memory, window, address, PV_PAGE_SIZE)) {
+	*window = (struct pv_window){.words = lent ? lent : window->copy};
+	memset(window->filled, lent != NULL, sizeof(window->filled));
+	if (lent || read_piece(memory, window, address, PV_PAGE_SIZE)) {
 		if (pv_map_put(&memory->windows, address / PV_WINDOW_SIZE, window))
 			return window;
 		pv_memory_fail(memory, pv_error_no_memory());

@@ -1,6 +1,7 @@
 /*
  * A cache of a stopped target's memory. It reads single pages for a small question, and ever
  * larger pieces during a walk, since a read through a debugger is slow however small it is.
+ * What the target can lend, as a core can, is not copied at all.
  */
 #ifndef PV_RUNTIME_MEMORY_H
 #define PV_RUNTIME_MEMORY_H
@@ -11,9 +12,10 @@
 #define PV_WINDOW_SIZE ((uint64_t)1 << 20)
 
 struct pv_window {
+	const uint64_t *words; /* borrowed, or else `copy` */
 	bool filled[PV_WINDOW_SIZE / PV_PAGE_SIZE];
 	bool ragged; /* some of it is not mapped, so it is read by the page */
-	uint64_t words[PV_WINDOW_SIZE / 8];
+	uint64_t copy[];
 };
 
 /* Starts as {target}. */
@@ -35,7 +37,8 @@ void pv_memory_fail(struct pv_memory *memory, struct pv_error *error);
 /* The slow half of `pv_memory_at`. */
 const uint64_t *pv_memory_fill(struct pv_memory *memory, pv_addr address);
 
-/* The aligned word that holds `address`, and the rest of its page until the next read; or NULL. */
+/* The aligned word that holds `address`, and the rest of its page; or NULL. It lasts until the
+ * cache is cleared. */
 static inline const uint64_t *pv_memory_at(struct pv_memory *memory, pv_addr address)
 {
 	const struct pv_window *window = pv_map_get(&memory->windows, address / PV_WINDOW_SIZE);

@@ -71,6 +71,23 @@ struct pv_edge_visitor {
 	void (*visit)(struct pv_edge_visitor *visitor, const struct pv_edge *edge);
 };
 
+#define PV_BATCH_OBJECTS 256
+#define PV_BATCH_TARGETS 4096
+
+/* All that a walk needs of a small heap object with only strong edges. */
+struct pv_outline {
+	uint32_t type;
+	uint16_t size;	  /* 0 if it has no outline, and needs `scan` */
+	uint16_t targets; /* how many of the batch's are its own */
+};
+
+struct pv_batch {
+	size_t count, target_count;
+	pv_addr addresses[PV_BATCH_OBJECTS];
+	struct pv_outline outlines[PV_BATCH_OBJECTS];
+	pv_addr targets[PV_BATCH_TARGETS]; /* of each outlined object in turn */
+};
+
 /* A path from one rank is a better answer than any from the next, however short. */
 enum pv_rank {
 	PV_RANK_PROGRAM,  /* what the program holds: stacks, globals, handles given to C */
@@ -190,6 +207,8 @@ struct pv_runtime_ops {
 	/* Like `object_at`, and shows each of the object's edges to `visitor`. */
 	struct pv_error *(*scan)(struct pv_runtime *runtime, pv_addr address,
 				 struct pv_object *object, struct pv_edge_visitor *visitor);
+	/* A quicker `scan`, of the batch's `count` addresses. It may pass over any of them. */
+	struct pv_error *(*outline)(struct pv_runtime *runtime, struct pv_batch *batch);
 	/*
 	 * The object that a tagged or interior pointer points into, without walking the heap;
 	 * PV_ERR_NOT_OBJECT if there is none. PV_ERR_CANNOT_TELL means that there is one if it is

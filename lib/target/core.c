@@ -61,6 +61,11 @@ static struct pv_error *core_read(struct pv_target *target, pv_addr address, voi
 	return NULL;
 }
 
+static const uint64_t *core_borrow(struct pv_target *target, pv_addr address, size_t size)
+{
+	return pv_core_file_borrow(&((struct core *)target)->file, address, size);
+}
+
 static struct pv_error *core_threads(struct pv_target *target, const struct pv_thread **threads,
 				     size_t *count)
 {
@@ -214,8 +219,8 @@ static struct pv_error *load(struct core *core, const char *path, const char *ex
 struct pv_error *pv_core_open(const char *path, const char *exe, struct pv_text *warnings,
 			      struct pv_target **target)
 {
-	static const struct pv_target_ops ops = {core_read, core_threads, core_images,
-						 core_destroy};
+	static const struct pv_target_ops ops = {core_read, core_threads, core_images, core_destroy,
+						 core_borrow};
 	struct core *core = calloc(1, sizeof(*core));
 	if (!core)
 		return pv_error_no_memory();

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/procfs.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -177,8 +178,35 @@ struct pv_error *pv_core_file_open(struct pv_core_file *file, const char *path)
 	return file->threads.count ? NULL : damaged(path);
 }
 
+bool pv_core_file_intact(const struct pv_core_file *file)
+{
+	struct stat status;
+	return !fstat(file->fd, &status) && (uint64_t)status.st_size >= file->size;
+}
+
+const uint64_t *pv_core_file_borrow(struct pv_core_file *file, pv_addr address, size_t size)
+{
+	size_t next = pv_vec_count_up_to(&file->segments, address);
+	if (!next)
+		return NULL;
+	const struct pv_core_segment *segment = &file->segments.items[next - 1];
+	uint64_t into = address - segment->start, offset = segment->offset + into;
+	if (into > segment->size || size > segment->size - into || offset + size > file->size ||
+	    offset % sizeof(uint64_t) || !pv_core_file_intact(file))
+		return NULL;
+	if (!file->contents) {
+		void *contents = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+		if (contents == MAP_FAILED)
+			return NULL;
+		file->contents = contents;
+	}
+	return (const uint64_t *)(file->contents + offset);
+}
+
 void pv_core_file_close(struct pv_core_file *file)
 {
+	if (file->contents)
+		munmap(file->contents, file->size);
 	if (file->fd >= 0)
 		close(file->fd);
 	pv_vec_deinit(&file->segments);

@@ -235,8 +235,10 @@ static struct pv_error *attach(struct process *process)
 
 struct pv_error *pv_process_open(pid_t pid, struct pv_target **target)
 {
-	static const struct pv_target_ops ops = {process_read, process_threads, process_images,
-						 process_destroy};
+	static const struct pv_target_ops ops = {.read = process_read,
+						 .threads = process_threads,
+						 .images = process_images,
+						 .destroy = process_destroy};
 	struct process *process = malloc(sizeof(*process));
 	if (!process)
 		return pv_error_no_memory();

@@ -26,6 +26,8 @@ struct pv_target_ops {
 				   size_t *count);
 	/* NULL where the target is part of something else, such as a timeline. */
 	void (*destroy)(struct pv_target *target);
+	/* Optional. All of an aligned range in place and aligned, or NULL if it has to be read. */
+	const uint64_t *(*borrow)(struct pv_target *target, pv_addr address, size_t size);
 };
 
 /* The first member of each kind of target. */

@@ -105,7 +105,8 @@ static void destroy(struct pv_timeline *timeline)
 	free(player);
 }
 
-static const struct pv_target_ops target_ops = {read_memory, list_threads, list_images, NULL};
+static const struct pv_target_ops target_ops = {
+	.read = read_memory, .threads = list_threads, .images = list_images};
 static const struct pv_timeline_ops timeline_ops = {run, mark, seek, release, destroy};
 
 struct pv_error *pv_replay_open(const char *directory, struct pv_progress *progress,

@@ -10,6 +10,7 @@
 #include "runtime/ghc/history.h"
 #include "runtime/ghc/holder.h"
 #include "runtime/ghc/locate.h"
+#include "runtime/ghc/outline.h"
 #include "runtime/ghc/place.h"
 #include "runtime/ghc/preview.h"
 #include "runtime/ghc/roots.h"
@@ -57,6 +58,7 @@ static const struct pv_runtime_ops ops = {
 	.limits = pv_ghc_limits,
 	.starts = pv_ghc_starts,
 	.scan = pv_ghc_scan,
+	.outline = pv_ghc_outline,
 	.locate = pv_ghc_locate,
 	.enclosure = pv_ghc_enclosure,
 	.name_root = pv_ghc_name_root,

@@ -194,19 +194,11 @@ static bool by_type(const struct scanner *scanner, const struct pv_object *objec
 	return true;
 }
 
-static bool may_be_half_built(struct pv_ghc *ghc, const struct pv_object *object)
-{
-	pv_vec_each(mutator, &ghc->mutators)
-		if (object->address < mutator->hp_end &&
-		    object->address + object->size > mutator->fresh)
-			return true;
-	return false;
-}
-
 bool pv_ghc_edges(struct pv_ghc *ghc, const struct pv_object *object,
 		  struct pv_edge_visitor *visitor)
 {
-	struct scanner scanner = {ghc, visitor, may_be_half_built(ghc, object)};
+	struct scanner scanner = {ghc, visitor,
+				  pv_ghc_may_be_half_built(ghc, object->address, object->size)};
 	if (object->storage == PV_STORAGE_COMPACT) {
 		pv_addr owner = pv_ghc_compact_owner(ghc, object->address);
 		implied(&scanner, object->address, owner == object->address ? 0 : owner);

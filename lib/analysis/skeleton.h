@@ -1,0 +1,28 @@
+/*
+ * Finds each object's immediate dominator. Most objects have one referrer, which is the answer. The
+ * general algorithm sees only a skeleton: the shared objects, and the forks on the ways to them.
+ */
+#ifndef PV_ANALYSIS_SKELETON_H
+#define PV_ANALYSIS_SKELETON_H
+
+#include "analysis/tree.h"
+
+/* The caller provides these, with room for every node; the sets start empty. */
+struct pv_dominance {
+	pv_node *parents; /* each node's immediate dominator, or PV_NO_NODE if only the roots */
+	uint64_t *shared; /* the nodes that something other than one referrer keeps */
+	uint64_t *solely; /* the nodes that one start alone keeps */
+};
+
+struct pv_error *pv_skeleton_solve(const struct pv_graph *graph, const struct pv_tree *tree,
+				   struct pv_dominance *dominance);
+
+/* False for a start that is kept only to be finalized, while its target is alive anyway. */
+static inline bool pv_start_counts(const struct pv_tree *tree, const struct pv_start *start,
+				   pv_node target)
+{
+	return start->rank != PV_RANK_DYING || (pv_tree_parent(tree, target) == PV_NO_NODE &&
+						pv_tree_start(tree, target)->rank == PV_RANK_DYING);
+}
+
+#endif
