@@ -47,6 +47,12 @@ static int run_query(int argc, const char *const *argv)
 	struct pv_error *error = pv_request_parse(PV_FRONT_COMMAND_LINE, argc, argv, &request);
 	if (error)
 		return pv_terminal_fail(error, pv_arguments_want_json(argc, argv));
+	const char *timeline = pv_request_option(request, "timeline");
+	if (timeline && !strcmp(timeline, "gdb") && !pv_request_option(request, "help")) {
+		int status = pv_command_ask_gdb(request);
+		pv_request_destroy(request);
+		return status;
+	}
 	pv_request_run(request, pv_terminal_progress(), &reply);
 	pv_request_destroy(request);
 	return pv_terminal_reply(&reply);

@@ -126,3 +126,56 @@ int pv_command_replay(int argc, char **argv)
 		error = replay(&arguments);
 	return pv_terminal_fail(error, false);
 }
+
+/* Finds the moment first, so that a bad target or moment fails as it does for any other query. */
+static struct pv_error *name_moment(const struct pv_request *request, char **moment)
+{
+	struct pv_session *session;
+	struct pv_timeline *timeline;
+	struct pv_answer_notes notes = {0};
+	PV_TRY(pv_session_open(pv_request_target(request), NULL, pv_terminal_progress(), &session));
+	struct pv_error *error = pv_session_timeline(session, &timeline);
+	if (!error)
+		error = pv_session_seek(session, pv_request_option(request, "at"));
+	if (!error) {
+		pv_session_begin_answer(session);
+		pv_session_end_answer(session, false, &notes);
+		*moment = strdup(notes.moment.name);
+		error = *moment ? NULL : pv_error_no_memory();
+	}
+	pv_text_deinit(&notes.warnings);
+	pv_session_destroy(session);
+	return error;
+}
+
+/* gdbext/provenance_gdb/commands.py reads this, a word to a line. */
+static struct pv_error *name_query(const struct pv_request *request)
+{
+	const struct pv_query *query = pv_request_query(request);
+	struct pv_text words = {0};
+	pv_text_printf(&words, "%s%s", query->name,
+		       pv_request_option(request, "json") ? "\n--json" : "");
+	for (const struct pv_option *option = query->options; option->name; option++)
+		if (pv_request_option(request, option->name))
+			pv_text_printf(&words, "\n--%s=%s", option->name,
+				       pv_request_option(request, option->name));
+	pv_text_printf(&words, "\n--\n%s", pv_request_operand(request));
+	bool named = !words.failed && !setenv("PROVENANCE_QUERY", words.data, 1);
+	pv_text_deinit(&words);
+	return named ? NULL : pv_error_no_memory();
+}
+
+int pv_command_ask_gdb(const struct pv_request *request)
+{
+	char *for_gdb[] = {"-nx", "-batch-silent", "-ex",
+			   "python __import__('provenance_gdb').commands.answer_and_quit()", NULL};
+	char *moment = NULL;
+	struct pv_error *error = name_moment(request, &moment);
+	if (!error)
+		error = name_query(request);
+	if (!error)
+		error = replay(
+			&(struct arguments){pv_request_target(request), moment, for_gdb, false});
+	free(moment);
+	return pv_terminal_fail(error, pv_request_option(request, "json"));
+}

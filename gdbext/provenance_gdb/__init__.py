@@ -1,7 +1,7 @@
 """Provenance inside GDB. The work is done in C, to which this package lends GDB's primitives."""
 from . import abi, commands, replay
 
-__all__ = ["install", "replay"]
+__all__ = ["commands", "install", "replay"]
 
 
 def install(library_path: str) -> None:

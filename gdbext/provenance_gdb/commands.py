@@ -7,7 +7,7 @@ from typing import Optional
 import gdb
 
 from . import abi, replay
-from .bridge import Bridge
+from .bridge import Answer, Bridge
 from .tools import gdb_error, is_remote, quietly
 
 # Quotes count only around a whole word: a Haskell name may end in one, and C uses them too.
@@ -59,17 +59,20 @@ class Queries:
                 old.close()
         return self._bridge
 
-    def ask(self, words: list[str], from_tty: bool) -> None:
+    def answer(self, words: list[str], from_tty: bool) -> Answer:
         if self._busy:
             raise gdb.GdbError("A query cannot start while another is under way.")
         try:
             self._busy = True
             changed, self._changed = self._changed, False
-            answer = self._current_bridge().ask(words, changed, from_tty and os.isatty(2))
+            return self._current_bridge().ask(words, changed, from_tty and os.isatty(2))
         except Exception as error:
             raise gdb_error(f"The query failed: {str(error) or type(error).__name__}")
         finally:
             self._busy = False
+
+    def ask(self, words: list[str], from_tty: bool) -> None:
+        answer = self.answer(words, from_tty)
         gdb.write(answer.out)
         gdb.flush()
         if answer.status:
@@ -77,6 +80,9 @@ class Queries:
         gdb.write(answer.err, gdb.STDERR)
         if answer.moved:
             gdb.execute("frame")
+
+
+_queries: Optional[Queries] = None
 
 
 def _words(argument: str) -> list[str]:
@@ -112,8 +118,19 @@ Usage: provenance QUERY [ARGS] [--json]"""
             self._queries.ask(words, from_tty)
 
 
+def answer_and_quit() -> None:
+    """Answers the query that cli/replay.c left in the environment, past a GDB that is silent."""
+    assert _queries
+    answer = _queries.answer(os.environ["PROVENANCE_QUERY"].split("\n"), False)
+    for descriptor, text in (1, answer.out), (2, answer.err):
+        with open(descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as stream:
+            stream.write(text)
+    gdb.execute(f"quit {answer.status}")
+
+
 def define(library: ctypes.CDLL) -> None:
-    queries = Queries(library)
+    global _queries
+    queries = _queries = Queries(library)
     ProvenanceCommand(queries)
     for index, query in enumerate(abi.names(library.pv_bridge_query_name)):
         help_text = abi.query_help(library, index)

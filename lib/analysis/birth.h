@@ -47,6 +47,17 @@ struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birt
 struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv_birth *birth,
 				 struct pv_move *move);
 
+typedef PV_VEC(struct pv_move) pv_move_vec;
+typedef PV_VEC(struct pv_mark *) pv_mark_vec;
+
+/*
+ * Goes back through every move to the birth that was no copy. It appends the moves, newest first,
+ * and a mark at the store of each, to whichever of the two lists is not NULL.
+ */
+struct pv_error *pv_back_to_allocation(const struct pv_tracer *tracer, pv_addr address,
+				       pv_move_vec *moves, pv_mark_vec *marks,
+				       struct pv_birth *birth);
+
 #define PV_MOST_FENCED_PROBES 3
 /* A run that fails if it passes the fence's spoiler, which it adds as the last probe. */
 struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,

@@ -10,14 +10,17 @@ enum {
 struct watch {
 	struct pv_runtime *runtime;
 	struct pv_fence fence;
+	uint64_t header; /* as last seen */
 	struct pv_probe probes[PROBE_COUNT];
 };
 
 static bool is_departure(void *context, const struct pv_stop *hit)
 {
-	const struct watch *watch = context;
-	if (hit->probe == HEADER)
+	struct watch *watch = context;
+	if (hit->probe == HEADER) {
+		watch->header = hit->after;
 		return watch->runtime->ops->history->forwarded(watch->runtime, hit->after);
+	}
 	/* Until the word has first come to hold, it is only catching up with the allocator. */
 	return hit->probe != FENCE || (pv_fence_holds(&watch->fence, hit->before) &&
 				       !pv_fence_holds(&watch->fence, hit->after));
@@ -62,6 +65,7 @@ static struct pv_error *examine_death(const struct pv_tracer *tracer, struct wat
 	if (stop->probe != COLLECTION_END && phase == PV_PHASE_COLLECTING)
 		PV_TRY(run_to(tracer, watch, COLLECTION_END, PROBE_COUNT, stop));
 	fate->kind = PV_FATE_DIED;
+	fate->note = runtime->ops->history->explain_death(runtime, watch->header);
 	return runtime->ops->collections(runtime, &fate->gc);
 }
 
@@ -71,6 +75,7 @@ static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
 	struct pv_runtime *runtime = tracer->runtime;
 	struct watch watch = {.runtime = runtime};
 	struct pv_stop stop;
+	PV_TRY(pv_target_word(runtime->target, address, &watch.header));
 	PV_TRY(runtime->ops->history->fence(runtime, address, &watch.fence));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
 				       &watch.probes[COLLECTION_END]));

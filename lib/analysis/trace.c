@@ -2,20 +2,11 @@
 
 #define MOST_FRAMES 64
 
-typedef PV_VEC(struct pv_mark *) mark_vec;
-
 void pv_trace_deinit(struct pv_trace *trace)
 {
 	pv_vec_deinit(&trace->allocation.stack);
 	pv_vec_deinit(&trace->moves);
-}
-
-static struct pv_error *broken_chain(pv_addr address, const char *how)
-{
-	return pv_error(PV_ERR_CANNOT_TELL,
-			"Cannot tell where the object at 0x%" PRIx64
-			" came from: %s, so any answer could be about another object.",
-			address, how);
+	pv_error_free(trace->blame.why_not);
 }
 
 static struct pv_error *describe_allocation(const struct pv_tracer *tracer, struct pv_birth *birth,
@@ -33,45 +24,14 @@ static struct pv_error *describe_allocation(const struct pv_tracer *tracer, stru
 	return NULL;
 }
 
-static struct pv_error *remember_place(const struct pv_tracer *tracer, struct pv_birth *birth,
-				       mark_vec *marks)
-{
-	if (!pv_vec_reserve(marks, marks->count + 1))
-		return pv_error_no_memory();
-	PV_TRY(pv_back_to_store(tracer, birth));
-	PV_TRY(tracer->timeline->ops->mark(tracer->timeline, &marks->items[marks->count]));
-	marks->count++;
-	return NULL;
-}
-
-/* Lists the moves newest first, and checks that each link leads forward to the one before it. */
 static struct pv_error *walk_back(const struct pv_tracer *tracer, pv_addr address,
-				  struct pv_trace *trace, mark_vec *marks,
-				  struct pv_shortcut *shortcut)
+				  struct pv_trace *trace, pv_mark_vec *marks)
 {
-	struct pv_runtime *runtime = tracer->runtime;
-	uint64_t header;
-	uint64_t next_gc = UINT64_MAX;
-	PV_TRY(pv_target_word(runtime->target, address, &header));
-	for (;;) {
-		struct pv_birth birth;
-		struct pv_move move;
-		PV_TRY(pv_find_birth(tracer, address, shortcut, &birth));
-		if (!runtime->ops->history->can_become(runtime, birth.header, header))
-			return broken_chain(address, "what was put there had another type");
-		if (!birth.is_copy)
-			return describe_allocation(tracer, &birth, &trace->allocation);
-		if (trace->go_to_move)
-			PV_TRY(remember_place(tracer, &birth, marks));
-		PV_TRY(pv_examine_move(tracer, &birth, &move));
-		if (move.gc >= next_gc)
-			return broken_chain(address, "it seems to move twice in one collection");
-		if (!pv_vec_push(&trace->moves, move))
-			return pv_error_no_memory();
-		address = move.from;
-		header = birth.header;
-		next_gc = move.gc;
-	}
+	struct pv_birth birth;
+	PV_TRY(pv_back_to_allocation(tracer, address, &trace->moves,
+				     trace->go_to_move ? marks : NULL, &birth));
+	PV_TRY(describe_allocation(tracer, &birth, &trace->allocation));
+	return trace->rules ? pv_find_blame(tracer, &birth, trace->rules, &trace->blame) : NULL;
 }
 
 static void reverse_moves(struct pv_trace *trace)
@@ -84,7 +44,8 @@ static void reverse_moves(struct pv_trace *trace)
 	}
 }
 
-static struct pv_error *go_to_move(struct pv_timeline *timeline, const mark_vec *marks, uint64_t n)
+static struct pv_error *go_to_move(struct pv_timeline *timeline, const pv_mark_vec *marks,
+				   uint64_t n)
 {
 	if (n <= marks->count)
 		return timeline->ops->seek(timeline, marks->items[marks->count - n]);
@@ -109,11 +70,9 @@ struct pv_error *pv_trace(const struct pv_tracer *tracer, pv_addr address, struc
 {
 	struct pv_timeline *timeline = tracer->timeline;
 	struct pv_mark *origin;
-	mark_vec marks = {0};
-	struct pv_shortcut shortcut = {0};
+	pv_mark_vec marks = {0};
 	PV_TRY(timeline->ops->mark(timeline, &origin));
-	struct pv_error *error = walk_back(tracer, address, trace, &marks, &shortcut);
-	pv_shortcut_deinit(timeline, &shortcut);
+	struct pv_error *error = walk_back(tracer, address, trace, &marks);
 	reverse_moves(trace);
 	if (!error && trace->go_to_move)
 		error = go_to_move(timeline, &marks, trace->go_to_move);

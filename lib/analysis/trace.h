@@ -2,7 +2,7 @@
 #ifndef PV_ANALYSIS_TRACE_H
 #define PV_ANALYSIS_TRACE_H
 
-#include "analysis/birth.h"
+#include "analysis/blame.h"
 
 struct pv_allocation {
 	pv_addr address;
@@ -13,14 +13,16 @@ struct pv_allocation {
 	bool stack_cut_short;
 };
 
-/* Starts as {0}, apart from the two requests. */
+/* Starts as {0}, apart from the requests. */
 struct pv_trace {
 	/* Where to leave the timeline: at the allocation, or at move N, or else where it was. */
 	bool go_there;
 	uint64_t go_to_move;
+	const struct pv_blame_rules *rules; /* NULL for no blame, which going there requires */
 
 	struct pv_allocation allocation;
-	PV_VEC(struct pv_move) moves; /* oldest first */
+	struct pv_blame blame;
+	pv_move_vec moves; /* oldest first */
 };
 
 /* After a failure or a cancel, the timeline is where it was. */
@@ -37,6 +39,7 @@ struct pv_fate {
 	enum pv_fate_kind kind;
 	uint64_t gc;
 	struct pv_move move;
+	const char *note; /* why a death may not be the end of the value, or NULL */
 };
 
 /* Leaves the timeline at what it found, or where it was after a failure. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/subject.h"
-#include "query/query.h"
+#include "query/origin.h"
 
 struct subject {
 	struct pv_session *session;
@@ -84,12 +84,9 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 static struct pv_error *add_trace(const struct subject *subject, struct pv_trace *trace,
 				  json_t *document)
 {
-	const char *advice = subject->tracer.runtime->no_lines_advice;
-	struct pv_error *error = pv_trace(&subject->tracer, subject->object.address, trace);
+	struct pv_error *error = pv_add_origin(subject->session, &subject->object, trace, document);
 	if (!error)
-		error = pv_json_add(document, pv_json_trace(trace));
-	if (!error && advice)
-		pv_session_warn(subject->session, "%s", advice);
+		error = pv_json_add(document, pv_json_moves(trace));
 	pv_trace_deinit(trace);
 	return error;
 }
@@ -97,10 +94,12 @@ static struct pv_error *add_trace(const struct subject *subject, struct pv_trace
 static struct pv_error *trace_back(const struct subject *subject, json_t *document)
 {
 	struct pv_runtime *runtime = subject->tracer.runtime;
+	struct pv_blame_rules rules;
+	PV_TRY(pv_request_blame_rules(subject->request, &rules));
+	PV_TRY(add_trace(subject, &(struct pv_trace){.rules = &rules}, document));
 	if (subject->object.storage != PV_STORAGE_STATIC)
-		return add_trace(subject, &(struct pv_trace){0}, document);
+		return NULL;
 	const char *note = runtime->ops->history->explain_static(runtime, subject->object.address);
-	PV_TRY(pv_json_add(document, pv_json_trace(NULL)));
 	return pv_json_add(document, json_pack("{so}", "note", pv_json_string(note)));
 }
 
@@ -142,19 +141,23 @@ static struct pv_error *answer_follow(struct pv_session *session, const struct p
 	return answer(session, request, document, go_forward);
 }
 
-static const struct pv_option options[] = {
-	{"move", "N", "go to the Nth move, counting from the oldest"},
-	{"timeline", "gdb|direct",
-	 "travel by GDB's reverse execution, or by the built-in replayer"},
-	{0},
-};
+#define TIMELINE_OPTION                                                                            \
+	{                                                                                          \
+		"timeline", "gdb|direct",                                                          \
+			"travel by GDB's reverse execution, or by the built-in replayer"           \
+	}
+
+static const struct pv_option trace_options[] = {TIMELINE_OPTION, PV_BLAME_OPTIONS, {0}};
+static const struct pv_option goto_options[] = {
+	{"move", "N", "go to the Nth move, counting from the oldest"}, TIMELINE_OPTION, {0}};
+static const struct pv_option follow_options[] = {TIMELINE_OPTION, {0}};
 
 const struct pv_query pv_query_trace = {
 	.name = "trace",
 	.operand = "OBJECT",
 	.summary = "Says who allocated an object, and lists each of its moves",
 	.example = "Module@1",
-	.options = &options[1],
+	.options = trace_options,
 	.answer = answer_trace,
 	.write_text = pv_write_trace,
 };
@@ -164,7 +167,7 @@ const struct pv_query pv_query_goto = {
 	.operand = "OBJECT",
 	.summary = "Goes back to an object's allocation, or to one of its moves",
 	.example = "$rdi --move 2",
-	.options = options,
+	.options = goto_options,
 	.gdb_only = true,
 	.moves = true,
 	.answer = answer_goto,
@@ -176,7 +179,7 @@ const struct pv_query pv_query_follow = {
 	.operand = "OBJECT",
 	.summary = "Runs forward to an object's next move, or to its death",
 	.example = "$rdi",
-	.options = &options[1],
+	.options = follow_options,
 	.gdb_only = true,
 	.moves = true,
 	.answer = answer_follow,

@@ -13,17 +13,18 @@ static json_t *move_json(const struct pv_move *move)
 			 pv_json_holder(&move->kept_by), "thread", (json_int_t)move->thread);
 }
 
-/* The program's own frames; or all, if the runtime made the object with none on the stack. */
+/* The program's own frames; or the first, if the runtime made the object with none on the stack. */
 static json_t *program_frames(const pv_place_vec *stack)
 {
 	json_t *frames = json_array();
 	pv_vec_each(frame, stack)
-		if (!frame->in_runtime && json_array_append_new(frames, pv_json_place(frame)))
+		if (frame->pc && !frame->in_runtime &&
+		    json_array_append_new(frames, pv_json_place(frame)))
 			return json_decref(frames), NULL;
 	if (json_array_size(frames))
 		return frames;
 	json_decref(frames);
-	return pv_json_places(stack->items, stack->count);
+	return pv_json_places(stack->items, PV_MIN(stack->count, 1));
 }
 
 static json_t *allocation_json(const struct pv_allocation *allocation)
@@ -42,25 +43,45 @@ static json_t *allocation_json(const struct pv_allocation *allocation)
 	return NULL;
 }
 
-json_t *pv_json_trace(const struct pv_trace *trace)
+static json_t *blame_json(const struct pv_blame *blame)
+{
+	if (!blame->place.pc)
+		return json_null();
+	json_t *place = pv_json_place(&blame->place);
+	json_t *rest = json_pack("{so so}", "via", pv_json_place(&blame->via), "thunks",
+				 pv_json_count(blame->thunks));
+	if (pv_succeeded(pv_json_add(place, rest)))
+		return place;
+	json_decref(place);
+	return NULL;
+}
+
+json_t *pv_json_origin(const struct pv_trace *trace)
+{
+	return json_pack("{so so so}", "allocation",
+			 trace->allocation.address ? allocation_json(&trace->allocation)
+						   : json_null(),
+			 "blame", blame_json(&trace->blame), "forced_by",
+			 pv_json_place(&trace->blame.forced_by));
+}
+
+json_t *pv_json_moves(const struct pv_trace *trace)
 {
 	json_t *moves = json_array();
-	for (size_t i = 0; trace && i < trace->moves.count; i++)
-		if (json_array_append_new(moves, move_json(&trace->moves.items[i])))
+	pv_vec_each(move, &trace->moves)
+		if (json_array_append_new(moves, move_json(move)))
 			return json_decref(moves), NULL;
-	return json_pack("{so sn sn so}", "allocation",
-			 trace ? allocation_json(&trace->allocation) : json_null(), "blame",
-			 "forced_by", "moves", moves);
+	return json_pack("{so}", "moves", moves);
 }
 
 json_t *pv_json_fate(const struct pv_fate *fate)
 {
 	static const char *const names[] = {
 		[PV_FATE_MOVED] = "moved", [PV_FATE_DIED] = "died", [PV_FATE_STAYED] = "stayed"};
-	return json_pack("{ss so so}", "fate", names[fate->kind], "gc",
-			 fate->kind == PV_FATE_STAYED ? json_null() : pv_json_count(fate->gc),
-			 "move",
-			 fate->kind == PV_FATE_MOVED ? move_json(&fate->move) : json_null());
+	return json_pack(
+		"{ss so so so}", "fate", names[fate->kind], "note", pv_json_string(fate->note),
+		"gc", fate->kind == PV_FATE_STAYED ? json_null() : pv_json_count(fate->gc), "move",
+		fate->kind == PV_FATE_MOVED ? move_json(&fate->move) : json_null());
 }
 
 static bool has_value(const json_t *object, const char *key, const char *value)
@@ -73,6 +94,12 @@ static void write_subject(struct pv_text *out, const json_t *document)
 {
 	pv_write_key(out, document, "type");
 	pv_text_printf(out, " at %s", pv_json_get_string(document, "address"));
+}
+
+static void write_note(struct pv_text *out, const json_t *document)
+{
+	if (pv_json_get_string(document, "note"))
+		pv_text_printf(out, "%s\n", pv_json_get_string(document, "note"));
 }
 
 static void write_callers(struct pv_text *out, const json_t *allocation)
@@ -95,12 +122,33 @@ static void write_callers(struct pv_text *out, const json_t *allocation)
 		pv_text_printf(out, "  and more\n");
 }
 
+/* Says nothing if the allocation's own place is the one to blame. */
+static bool write_blame(struct pv_text *out, const json_t *document)
+{
+	const json_t *blame = json_object_get(document, "blame");
+	const json_t *allocation = json_object_get(document, "allocation");
+	const json_t *via = json_object_get(blame, "via");
+	if (!json_is_object(blame) ||
+	    has_value(allocation, "pc", pv_json_get_string(blame, "pc")) ||
+	    (has_value(allocation, "file", pv_json_get_string(blame, "file")) &&
+	     pv_json_get_count(allocation, "line") == pv_json_get_count(blame, "line")))
+		return false;
+	pv_text_printf(out, " was built by ");
+	pv_write_place(out, blame);
+	if (json_is_object(via)) {
+		pv_text_printf(out, ", via ");
+		pv_write_key(out, via, "function");
+	}
+	pv_text_printf(out, "\n");
+	return true;
+}
+
 static void write_allocation(struct pv_text *out, const json_t *document)
 {
 	const json_t *allocation = json_object_get(document, "allocation");
 	const json_t *instruction = json_object_get(allocation, "instruction");
 	write_subject(out, document);
-	pv_text_printf(out, " was allocated by ");
+	pv_text_printf(out, "%s was allocated by ", write_blame(out, document) ? "It" : "");
 	pv_write_place(out, allocation);
 	if (!has_value(instruction, "pc", pv_json_get_string(allocation, "pc"))) {
 		pv_text_printf(out, ", through ");
@@ -109,6 +157,11 @@ static void write_allocation(struct pv_text *out, const json_t *document)
 	}
 	pv_text_printf(out, "\n");
 	write_callers(out, allocation);
+	if (json_is_object(json_object_get(document, "forced_by"))) {
+		pv_text_printf(out, "It is lazy data, and was forced by ");
+		pv_write_place(out, json_object_get(document, "forced_by"));
+		pv_text_printf(out, "\n");
+	}
 	if (pv_json_get_string(allocation, "type") &&
 	    !has_value(allocation, "type", pv_json_get_string(document, "type"))) {
 		pv_text_printf(out, "It was made as ");
@@ -142,8 +195,7 @@ void pv_write_trace(const json_t *document, struct pv_text *out)
 		write_subject(out, document);
 		pv_text_printf(out, " is static: it is part of the program's files, so nobody "
 				    "allocated it, and it never moves.\n");
-		if (pv_json_get_string(document, "note"))
-			pv_text_printf(out, "%s\n", pv_json_get_string(document, "note"));
+		write_note(out, document);
 		return;
 	}
 	write_allocation(out, document);
@@ -206,4 +258,5 @@ void pv_write_follow(const json_t *document, struct pv_text *out)
 	else
 		pv_text_printf(out, " died: collection %" PRIu64 " did not keep it.\n",
 			       pv_json_get_count(document, "gc"));
+	write_note(out, document);
 }

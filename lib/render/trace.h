@@ -5,8 +5,9 @@
 #include "analysis/trace.h"
 #include "render/write.h"
 
-/* `allocation`, `moves` and the rest. A static object has no trace. */
-json_t *pv_json_trace(const struct pv_trace *trace);
+/* `allocation`, `blame` and `forced_by`. A static object's trace is empty. */
+json_t *pv_json_origin(const struct pv_trace *trace);
+json_t *pv_json_moves(const struct pv_trace *trace);
 json_t *pv_json_fate(const struct pv_fate *fate);
 
 void pv_write_trace(const json_t *document, struct pv_text *out);

@@ -49,6 +49,11 @@ struct pv_history_ops {
 	struct pv_error *(*is_copy)(struct pv_runtime *runtime, pv_addr address, bool *is_copy);
 	/* NULL if that is no header. */
 	const char *(*type_of_header)(struct pv_runtime *runtime, uint64_t header);
+	/* The code that a lazy object with this header will run; 0 for any other. */
+	pv_addr (*lazy_code)(struct pv_runtime *runtime, uint64_t header);
+	/* Whether an object with this header stands for a global's value, and is made by its code.
+	 */
+	bool (*is_for_global)(struct pv_runtime *runtime, uint64_t header);
 	/* Whether an object made with one header can later have the other, without moving. */
 	bool (*can_become)(struct pv_runtime *runtime, uint64_t first, uint64_t later);
 
@@ -68,6 +73,9 @@ struct pv_history_ops {
 	pv_addr (*untag)(uint64_t pointer);
 	/* Why the program may have a static object where it made a new one; NULL if it does not. */
 	const char *(*explain_static)(struct pv_runtime *runtime, pv_addr address);
+	/* Why the collector may drop such an object though the program holds it; NULL if it does
+	 * not. */
+	const char *(*explain_death)(struct pv_runtime *runtime, uint64_t header);
 };
 
 #endif

@@ -18,6 +18,13 @@ struct pv_place {
 	pv_addr pc;
 	const char *symbol; /* the ELF symbol that covers pc, or failing that the one before it */
 	bool in_runtime;    /* part of the runtime system, not of the program or its libraries */
+	bool is_users;	    /* by the runtime's best guess, written by the user and not a library's
+			       author */
+	/*
+	 * In a stack: the frames before this one are the evaluation of this lazy object. The place
+	 * is its code, and has no pc if that is unknown or would only repeat the last frame.
+	 */
+	pv_addr thunk;
 };
 typedef PV_VEC(struct pv_place) pv_place_vec;
 

@@ -161,6 +161,28 @@ bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_sour
 	return true;
 }
 
+void pv_debug_info_neighbours(struct pv_debug_info *info, pv_addr pc, pv_addr bias,
+			      pv_addr entries[2])
+{
+	struct pv_source here = {0};
+	unsigned below = 0, above = UINT32_MAX;
+	if (!pv_debug_info_source(info, pc, &here) || !here.line)
+		return;
+	pv_vec_each(function, &unit_at(info, pc)->functions) {
+		struct pv_source there = {0};
+		if (!pv_debug_info_source(info, function->entry, &there) || there.file != here.file)
+			continue;
+		if (there.line <= here.line && there.line > below) {
+			below = there.line;
+			entries[0] = function->entry + bias;
+		}
+		if (there.line >= here.line && there.line < above) {
+			above = there.line;
+			entries[1] = function->entry + bias;
+		}
+	}
+}
+
 struct pv_error *pv_debug_info_line(struct pv_debug_info *info, const char *file, unsigned line,
 				    pv_addr bias, pv_addr_vec *addresses)
 {

@@ -11,6 +11,9 @@ struct pv_debug_info;
 struct pv_debug_info *pv_debug_info_create(const struct pv_elf *file);
 void pv_debug_info_destroy(struct pv_debug_info *info);
 bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_source *source);
+/* As `pv_symbols_neighbours`, adding `bias` to each entry that it finds. */
+void pv_debug_info_neighbours(struct pv_debug_info *info, pv_addr pc, pv_addr bias,
+			      pv_addr entries[2]);
 /* As `pv_symbols_line`, adding `bias` to each address. */
 struct pv_error *pv_debug_info_line(struct pv_debug_info *info, const char *file, unsigned line,
 				    pv_addr bias, pv_addr_vec *addresses);

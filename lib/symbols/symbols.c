@@ -265,6 +265,14 @@ bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source 
 	return true;
 }
 
+void pv_symbols_neighbours(struct pv_symbols *symbols, pv_addr pc, pv_addr entries[2])
+{
+	struct module *module = module_at(symbols, pc);
+	entries[0] = entries[1] = 0;
+	if (module && info_of(module))
+		pv_debug_info_neighbours(module->info, pc - module->bias, module->bias, entries);
+}
+
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses)
 {

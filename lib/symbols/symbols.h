@@ -77,6 +77,11 @@ bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, co
 bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols);
 /* False if no compilation unit covers `pc`. */
 bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source *source);
+/*
+ * In the unit and the file of the line at `pc`: the entries of the functions that start on the
+ * nearest line at or before it, and at or after it. Each is 0 if there is none.
+ */
+void pv_symbols_neighbours(struct pv_symbols *symbols, pv_addr pc, pv_addr entries[2]);
 /* Appends the address at which each stretch of code for FILE:LINE starts. FILE is a path suffix. */
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses);

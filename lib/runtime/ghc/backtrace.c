@@ -35,15 +35,16 @@ static void add_c_frames(struct backtrace *trace, const struct pv_thread *thread
 static void add_thunk(struct backtrace *trace, pv_addr update_frame)
 {
 	struct pv_ghc *ghc = trace->ghc;
-	const struct pv_ghc_info *thunk =
-		pv_ghc_closure_info(ghc, pv_ghc_pointer(ghc, update_frame + GHC_PAYLOAD));
-	if (!thunk || !pv_ghc_is_thunk(thunk->type) ||
-	    pv_ghc_same_procedure(ghc, thunk->address, trace->last_pc))
-		return;
-	struct pv_place place;
-	pv_ghc_place(ghc, thunk->address, &place);
-	if (!place.in_runtime)
-		add(trace, &place);
+	pv_addr thunk = pv_ghc_pointer(ghc, update_frame + GHC_PAYLOAD);
+	const struct pv_ghc_info *info = pv_ghc_closure_info(ghc, thunk);
+	struct pv_place place = {0};
+	if (info && pv_ghc_is_thunk(info->type) &&
+	    !pv_ghc_same_procedure(ghc, info->address, trace->last_pc))
+		pv_ghc_place(ghc, info->address, &place);
+	if (place.in_runtime)
+		place = (struct pv_place){0};
+	place.thunk = thunk;
+	add(trace, &place);
 }
 
 static void add_frames(struct backtrace *trace, pv_addr top, pv_addr end)

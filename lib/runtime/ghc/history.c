@@ -64,6 +64,19 @@ static const char *type_of_header(struct pv_runtime *runtime, uint64_t header)
 	return info ? pv_ghc_info_name(ghc, info) : NULL;
 }
 
+static pv_addr lazy_code(struct pv_runtime *runtime, uint64_t header)
+{
+	const struct pv_ghc_info *info = pv_ghc_info(pv_ghc_enter(runtime), header);
+	return info && pv_ghc_is_thunk(info->type) ? header : 0;
+}
+
+/* Only a CAF makes an object that is a black hole from the start. */
+static bool is_for_global(struct pv_runtime *runtime, uint64_t header)
+{
+	const struct pv_ghc_info *info = pv_ghc_info(pv_ghc_enter(runtime), header);
+	return info && info->type == GHC_BLACKHOLE;
+}
+
 /* Closure types that differ only by being dirty or frozen. */
 static enum pv_ghc_closure_type family(enum pv_ghc_closure_type type)
 {
@@ -163,10 +176,29 @@ static const char *explain_static(struct pv_runtime *runtime, pv_addr address)
 	       "the object that holds it, or trace it before its first collection.";
 }
 
+static const char *explain_death(struct pv_runtime *runtime, uint64_t header)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct pv_ghc_info *info = pv_ghc_info(ghc, header);
+	if (!info)
+		return NULL;
+	if (info->type == GHC_BLACKHOLE || info->type == GHC_IND ||
+	    info->type == GHC_THUNK_SELECTOR)
+		return "It was a thunk that had a value by then. Whatever still pointed to it now "
+		       "points to that value, which may live on.";
+	const char *name = pv_ghc_info_name(ghc, info);
+	if (!strcmp(name, "GHC.Types.I#") || !strcmp(name, "GHC.Types.C#"))
+		return "If its value was under 256, whatever still pointed to it now points to a "
+		       "shared static one.";
+	return NULL;
+}
+
 const struct pv_history_ops pv_ghc_history = {
 	.fence = find_fence,
 	.is_copy = is_copy,
 	.type_of_header = type_of_header,
+	.lazy_code = lazy_code,
+	.is_for_global = is_for_global,
 	.can_become = can_become,
 	.observe = observe,
 	.forwarded = forwarded,
@@ -174,4 +206,5 @@ const struct pv_history_ops pv_ghc_history = {
 	.collection_start = collection_start,
 	.untag = untag,
 	.explain_static = explain_static,
+	.explain_death = explain_death,
 };

@@ -90,6 +90,7 @@ bool pv_ghc_demangle(const char *symbol, struct pv_ghc_name *name)
 	/* The program's own modules have no package. */
 	const char *package_end = memrchr(symbol, '_', last - symbol);
 	const char *module = package_end ? package_end + 1 : symbol;
+	name->is_users = !package_end || memmem(symbol, package_end - symbol, "zminplace", 9);
 	return isupper((unsigned char)*module) && decode(module, last, name->module) &&
 	       decode(last + 1, end, name->name);
 }

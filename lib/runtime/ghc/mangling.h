@@ -8,6 +8,7 @@
 
 struct pv_ghc_name {
 	char module[PV_GHC_NAME_MAX], name[PV_GHC_NAME_MAX];
+	bool is_users;	  /* of the program itself, or of a package that cabal built in place */
 	const char *kind; /* the suffix, such as "_con_info" */
 };
 

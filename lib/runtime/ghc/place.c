@@ -63,13 +63,23 @@ static bool in_runtime(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *b
 	       (pc > ghc->at.last_library_code || (pc < ghc->at.entry_point && covers(before, pc)));
 }
 
+/* GHC names a unit ./Lib.hs, and its lines Lib.hs. */
+static bool same_file(const char *a, const char *b)
+{
+	while (pv_ghc_has_prefix(a, "./"))
+		a += 2;
+	while (pv_ghc_has_prefix(b, "./"))
+		b += 2;
+	return strcmp(a, b) == 0;
+}
+
 static bool names_unit(struct pv_ghc *ghc, const struct pv_symbol *symbol, const char *unit,
 		       struct pv_ghc_name *name)
 {
 	struct pv_source source;
 	return pv_ghc_demangle(symbol->name, name) && name->module[0] != ':' &&
 	       pv_symbols_source(ghc->runtime.symbols, symbol->address, &source) && source.unit &&
-	       strcmp(source.unit, unit) == 0;
+	       same_file(source.unit, unit);
 }
 
 /* DWARF does not name the module, but any symbol in the same compilation unit does. */
@@ -97,7 +107,7 @@ static bool find_module(struct pv_ghc *ghc, pv_addr pc, const char *unit, struct
 static bool defining_module(struct pv_ghc *ghc, pv_addr pc, const struct pv_source *source,
 			    struct pv_ghc_name *name)
 {
-	if (strcmp(source->file, source->unit) == 0)
+	if (same_file(source->file, source->unit))
 		return find_module(ghc, pc, source->unit, name);
 	pv_addr_vec addresses = {0};
 	bool found = false;
@@ -107,6 +117,17 @@ static bool defining_module(struct pv_ghc *ghc, pv_addr pc, const struct pv_sour
 		found = found || find_module(ghc, *address, source->file, name);
 	pv_vec_deinit(&addresses);
 	return found;
+}
+
+/* An operator may have dots of its own, but none that a letter follows. */
+static size_t top_level_length(const char *binding)
+{
+	size_t length = 1;
+	while (binding[length] &&
+	       !(binding[length] == '.' && (isalpha((unsigned char)binding[0]) ||
+					    isalpha((unsigned char)binding[length + 1]))))
+		length++;
+	return length;
 }
 
 /*
@@ -123,12 +144,43 @@ static const char *name_from_dwarf(struct pv_ghc *ghc, const struct pv_source *s
 	const char *binding = pv_ghc_source_name(source->function);
 	if (!binding)
 		return NULL;
-	bool is_word = isalpha((unsigned char)*binding) || *binding == '_';
-	int length = (int)(top_level && is_word ? strcspn(binding, ".") : strlen(binding));
+	int length = (int)(top_level ? top_level_length(binding) : strlen(binding));
 	struct pv_ghc_name name;
 	if (!defining_module(ghc, source->function_start, &entry, &name))
 		return pv_ghc_string(ghc, "%.*s", length, binding);
 	return pv_ghc_string(ghc, "%s.%.*s", name.module, length, binding);
+}
+
+/* A procedure with no name is part of the binding whose code lies on both sides of its line. */
+static const char *name_from_line(struct pv_ghc *ghc, pv_addr pc)
+{
+	const char *names[2] = {0};
+	pv_addr entries[2];
+	pv_symbols_neighbours(ghc->runtime.symbols, pc, entries);
+	for (size_t i = 0; i < PV_COUNT(entries); i++) {
+		struct pv_source source;
+		if (pv_symbols_source(ghc->runtime.symbols, entries[i], &source))
+			names[i] = name_from_dwarf(ghc, &source, true);
+	}
+	return names[0] && names[1] && !strcmp(names[0], names[1]) ? names[0] : NULL;
+}
+
+/*
+ * GHC exports a hidden function under the name of some binding that uses it, with a number added.
+ * We can tell that from a name of the user's own only by the binding's still being there.
+ */
+static bool is_numbered(struct pv_ghc *ghc, const char *symbol, const struct pv_ghc_name *name)
+{
+	int end = (int)(strlen(symbol) - strlen(name->kind));
+	int stem = end;
+	struct pv_symbol found;
+	while (isdigit((unsigned char)symbol[stem - 1]))
+		stem--;
+	return stem < end &&
+	       (!name->is_users || pv_ghc_has_prefix(name->name, "poly_") ||
+		pv_symbols_find(ghc->runtime.symbols, pv_ghc_string(ghc, "%.*s_info", stem, symbol),
+				&found) ||
+		pv_ghc_has_prefix(name->name, "main"));
 }
 
 static const char *name_from_symbol(struct pv_ghc *ghc, const char *symbol)
@@ -136,8 +188,25 @@ static const char *name_from_symbol(struct pv_ghc *ghc, const char *symbol)
 	struct pv_ghc_name name;
 	if (!pv_ghc_demangle(symbol, &name))
 		return is_cmm(symbol) || !pv_ghc_has_suffix(symbol, "_info") ? symbol : NULL;
-	const char *written = pv_ghc_source_name(name.name);
+	const char *written =
+		is_numbered(ghc, symbol, &name) ? NULL : pv_ghc_source_name(name.name);
 	return written ? pv_ghc_string(ghc, "%s.%s", name.module, written) : NULL;
+}
+
+/* Code with no line, in a unit that has lines, is a library's that GHC has specialised there. */
+static bool is_users(struct pv_ghc *ghc, const struct pv_place *place,
+		     const struct pv_source *source)
+{
+	struct pv_ghc_name name;
+	if (place->in_runtime || (source->unit && !source->line))
+		return false;
+	if (!source->unit)
+		return place->function && pv_ghc_demangle(place->symbol, &name) && name.is_users;
+	if (!pv_ghc_is_stg_code(ghc, place->pc))
+		return true;
+	return defining_module(ghc, place->pc, source, &name)
+		       ? name.is_users
+		       : same_file(source->file, source->unit);
 }
 
 void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
@@ -153,13 +222,12 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 		place->function = is_c ? source.function : name_from_dwarf(ghc, &source, true);
 		place->file = source.line ? source.file : NULL;
 		place->line = source.line;
+		if (!place->function)
+			place->function = name_from_line(ghc, pc);
 	}
-	/* GHC writes this `main`, which is beneath whatever the scheduler allocates. */
-	if (!place->line && covers(&symbol, pc))
-		place->in_runtime |=
-			strcmp(symbol.name, "main") == 0 || symbol.address == ghc->at.entry_point;
 	if (!place->function && covers(&symbol, pc))
 		place->function = name_from_symbol(ghc, symbol.name);
+	place->is_users = is_users(ghc, place, &source);
 }
 
 static pv_addr procedure_start(struct pv_ghc *ghc, pv_addr pc)

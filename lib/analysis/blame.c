@@ -1,0 +1,178 @@
+#include "analysis/blame.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define FIRST_FRAMES 64
+#define MOST_FRAMES 262144
+
+struct inquiry {
+	const struct pv_tracer *tracer;
+	const struct pv_blame_rules *rules;
+	struct pv_blame *blame;
+	pv_place_vec stack;
+};
+
+/* A pattern may also give just the module of a function, or a part of a file's path. */
+static bool fits(const char *pattern, int length, const struct pv_place *place)
+{
+	const struct {
+		const char *before, *after, *text;
+	} forms[] = {{"", "", place->function},
+		     {"", ".*", place->function},
+		     {"", "", place->file},
+		     {"*/", "", place->file},
+		     {"", "/*", place->file},
+		     {"", "*", length && pattern[length - 1] == '/' ? place->file : NULL}};
+	bool fit = false;
+	for (size_t i = 0; i < PV_COUNT(forms) && !fit; i++) {
+		char *glob = forms[i].text ? pv_format("%s%.*s%s", forms[i].before, length, pattern,
+						       forms[i].after)
+					   : NULL;
+		fit = glob && fnmatch(glob, forms[i].text, 0) == 0;
+		free(glob);
+	}
+	return fit;
+}
+
+static bool is_mine(const struct pv_blame_rules *rules, const struct pv_place *place)
+{
+	if (!rules->mine)
+		return place->is_users;
+	for (const char *pattern = rules->mine; *pattern; pattern += *pattern == ',') {
+		int length = (int)strcspn(pattern, ",");
+		if (fits(pattern, length, place))
+			return true;
+		pattern += length;
+	}
+	return false;
+}
+
+/* The first frame from `from` on that is the user's, or is a thunk if those count; or the count. */
+static size_t next_frame(const struct inquiry *inquiry, size_t from, bool or_thunk)
+{
+	const struct pv_place *frames = inquiry->stack.items;
+	while (from < inquiry->stack.count && !is_mine(inquiry->rules, &frames[from]) &&
+	       !(or_thunk && frames[from].thunk))
+		from++;
+	return from;
+}
+
+/* The user's frame that demanded the thunk that is being evaluated; or the count. */
+static size_t forcing_frame(const struct inquiry *inquiry)
+{
+	size_t at = 0;
+	while (at < inquiry->stack.count && !inquiry->stack.items[at].thunk)
+		at++;
+	return next_frame(inquiry, PV_MIN(at + 1, inquiry->stack.count), false);
+}
+
+static size_t deciding_frame(const struct inquiry *inquiry)
+{
+	return next_frame(inquiry, 0, true);
+}
+
+/* Reads as much of the stack as it takes to find a frame, since a stack may be very deep. */
+static struct pv_error *find_frame(struct inquiry *inquiry, const struct pv_thread *thread,
+				   size_t (*find)(const struct inquiry *),
+				   const struct pv_place **frame)
+{
+	struct pv_runtime *runtime = inquiry->tracer->runtime;
+	*frame = NULL;
+	for (size_t limit = FIRST_FRAMES; !*frame && limit <= MOST_FRAMES; limit *= 8) {
+		inquiry->stack.count = 0;
+		PV_TRY(runtime->ops->stack(runtime, thread, limit, &inquiry->stack));
+		size_t index = find(inquiry);
+		if (index < inquiry->stack.count)
+			*frame = &inquiry->stack.items[index];
+		else if (inquiry->stack.count < limit)
+			break;
+	}
+	return NULL;
+}
+
+/* The outermost library function before `frame` is the nearest to what the user called. */
+static void note_via(struct inquiry *inquiry, const struct pv_place *frame)
+{
+	for (const struct pv_place *inner = inquiry->stack.items; inner <= frame; inner++)
+		if (inner->function && !inner->in_runtime && !is_mine(inquiry->rules, inner))
+			inquiry->blame->via = *inner;
+}
+
+/*
+ * A line stands for a whole stretch of code, and a thunk's code has a stretch of its own. So that
+ * is the better place, unless it is only that of a helper that was inlined into the thunk.
+ */
+static void prefer_own_line(struct inquiry *inquiry, const struct pv_birth *birth)
+{
+	struct pv_runtime *runtime = inquiry->tracer->runtime;
+	struct pv_place *blamed = &inquiry->blame->place;
+	pv_addr code = runtime->ops->history->lazy_code(runtime, birth->header);
+	struct pv_place own = {0};
+	if (code)
+		runtime->ops->place(runtime, code, &own);
+	if (own.line && is_mine(inquiry->rules, &own) &&
+	    (!blamed->function || (own.function && !strcmp(own.function, blamed->function))))
+		*blamed = own;
+}
+
+/* Blames a place in this stack, or else gives the thunk to ask about next, if there is one. */
+static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *birth, pv_addr *thunk)
+{
+	struct pv_runtime *runtime = inquiry->tracer->runtime;
+	const struct pv_place *frame;
+	*thunk = 0;
+	PV_TRY(find_frame(inquiry, &birth->thread, deciding_frame, &frame));
+	/* Past a global's own code is only whoever first needed it. */
+	if (frame && runtime->ops->history->is_for_global(runtime, birth->header)) {
+		const struct pv_place *code = inquiry->stack.items;
+		while (code < frame && code->in_runtime)
+			code++;
+		frame = is_mine(inquiry->rules, code) ? code : NULL;
+	}
+	if (frame)
+		note_via(inquiry, frame);
+	if (frame && is_mine(inquiry->rules, frame))
+		inquiry->blame->place = *frame;
+	prefer_own_line(inquiry, birth);
+	if (frame && !inquiry->blame->place.pc)
+		*thunk = frame->thunk;
+	return NULL;
+}
+
+static struct pv_error *inquire(struct inquiry *inquiry, struct pv_birth birth)
+{
+	struct pv_blame *blame = inquiry->blame;
+	const struct pv_place *forcer;
+	pv_addr thunk;
+	PV_TRY(find_frame(inquiry, &birth.thread, forcing_frame, &forcer));
+	if (forcer)
+		blame->forced_by = *forcer;
+	for (;; blame->thunks++) {
+		PV_TRY(judge(inquiry, &birth, &thunk));
+		if (!thunk)
+			return NULL;
+		if (blame->thunks == inquiry->rules->most_thunks)
+			return pv_error(PV_ERR_CANNOT_TELL,
+					"It comes from a chain of over %" PRIu64
+					" library thunks, such as a long lazy list. "
+					"Trace an earlier element, or allow more with --thunks N.",
+					blame->thunks);
+		PV_TRY(pv_back_to_allocation(inquiry->tracer, thunk, NULL, NULL, &birth));
+	}
+}
+
+struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_birth *birth,
+			       const struct pv_blame_rules *rules, struct pv_blame *blame)
+{
+	struct inquiry inquiry = {tracer, rules, blame, {0}};
+	*blame = (struct pv_blame){0};
+	struct pv_error *error = inquire(&inquiry, *birth);
+	pv_vec_deinit(&inquiry.stack);
+	if (!error || (error->code != PV_ERR_CANNOT_TELL && error->code != PV_ERR_UNSUPPORTED))
+		return error;
+	blame->why_not = error;
+	return NULL;
+}
