@@ -173,6 +173,15 @@ def heap_profile(text):
             for sample in samples]
 
 
+def by_constructor(census, key):
+    """A census with its String row given back to the list cells."""
+    total = collections.Counter()
+    for row in census["types"]:
+        for part in row.get("constructors", [row]):
+            total[part["type"]] += part[key]
+    return total
+
+
 @pytest.mark.parametrize("flags", [(), ("-threaded",)])
 def test_census_agrees_with_the_heap_profiler_to_the_byte(build, tmp_path, flags):
     run = tmp_path / "run"
@@ -180,7 +189,7 @@ def test_census_agrees_with_the_heap_profiler_to_the_byte(build, tmp_path, flags
                cwd=tmp_path)
     expected = heap_profile((tmp_path / "Zoo.hp").read_text())[1]
     named = query("census", run, "--at", "gc:2")
-    ours = collections.Counter({row["type"]: row["bytes"] for row in named["types"]})
+    ours = by_constructor(named, "bytes")
     for row in query("census", run, "--at", "gc:2", "--closure-types")["types"]:
         ours[row["type"]] = row["bytes"]
     # The profiler counts a pinned block or a compact region as one lump, if at all.
@@ -192,9 +201,15 @@ def test_census_agrees_with_the_heap_profiler_to_the_byte(build, tmp_path, flags
 
 
 def test_whatever_census_prints_is_a_type(zoo):
-    for row in zoo.ask("census")["types"]:
-        answer = zoo.ask("objects", row["type"], "--limit=1")
-        assert (answer["total"], answer["bytes"]) == (row["objects"], row["bytes"]), row
+    census = zoo.ask("census")
+    objects, sizes = by_constructor(census, "objects"), by_constructor(census, "bytes")
+    for row in census["types"]:
+        name = row["type"]
+        answer = zoo.ask("objects", name, "--limit=1")
+        if name == "String":
+            assert 0 < answer["total"] < row["objects"] and answer["bytes"] == row["bytes"]
+        else:
+            assert (answer["total"], answer["bytes"]) == (objects[name], sizes[name]), row
 
 
 def test_types_as_people_write_them(zoo):

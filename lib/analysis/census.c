@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/texts.h"
 #include "base/spelling.h"
 
 #define MAX_EDITS 2
@@ -24,6 +25,12 @@ static int largest_first(const void *left, const void *right)
 	return by_name(left, right);
 }
 
+static int by_name_then_size(const void *left, const void *right)
+{
+	int order = by_name(left, right);
+	return order ? order : largest_first(left, right);
+}
+
 static void add_tally(struct pv_tally *sum, const struct pv_tally *part)
 {
 	sum->objects += part->objects;
@@ -34,7 +41,7 @@ static void merge_and_sort(pv_census *census)
 {
 	if (!census->count)
 		return;
-	qsort(census->items, census->count, sizeof(*census->items), by_name);
+	qsort(census->items, census->count, sizeof(*census->items), by_name_then_size);
 	size_t last = 0;
 	for (size_t i = 1; i < census->count; i++) {
 		if (by_name(&census->items[last], &census->items[i]) == 0)
@@ -46,12 +53,24 @@ static void merge_and_sort(pv_census *census)
 	qsort(census->items, census->count, sizeof(*census->items), largest_first);
 }
 
-struct pv_error *pv_census_take(const struct pv_graph *graph, bool by_representation,
-				pv_census *census)
+struct pv_error *pv_census_take(struct pv_graph *graph, bool by_representation, pv_census *census)
 {
 	struct pv_runtime *runtime = graph->runtime;
+	struct pv_texts *texts = NULL;
+	if (!by_representation)
+		PV_TRY(pv_texts_of(graph, &texts));
+	if (texts && texts->cell_total.objects) {
+		struct pv_census_row row = {runtime->ops->type_name(runtime, PV_TYPE_STRING),
+					    texts->cell_total, PV_TYPE_STRING};
+		if (!pv_vec_push(census, row))
+			return pv_error_no_memory();
+	}
 	for (size_t type = 0; type < graph->by_type.count; type++) {
-		struct pv_census_row row = {.tally = graph->by_type.items[type]};
+		struct pv_census_row row = {.tally = graph->by_type.items[type], .key = type};
+		if (texts && type == texts->cell_type) {
+			row.tally.objects -= texts->cell_total.objects;
+			row.tally.bytes -= texts->cell_total.bytes;
+		}
 		if (!row.tally.objects)
 			continue;
 		row.type = by_representation ? runtime->ops->representation(runtime, type)
@@ -92,7 +111,7 @@ static bool is_near(const char *text, const char *name, size_t edits)
 	return pv_edit_distance(text, dot ? dot + 1 : name) == edits && edits < strlen(text) - 1;
 }
 
-static struct pv_error *unknown_type(const struct pv_graph *graph, const char *text)
+static struct pv_error *unknown_type(struct pv_graph *graph, const char *text)
 {
 	pv_census census = {0};
 	struct pv_text near = {0};
@@ -141,10 +160,20 @@ static struct pv_error *want(struct pv_instances *instances, const char *text, e
 			continue;
 		instances->wanted[key] = true;
 		add_tally(&instances->total, tally);
-		if (!pv_vec_push(rows, (struct pv_census_row){type.name, *tally}))
+		if (!pv_vec_push(rows, (struct pv_census_row){type.name, *tally, key}))
 			return pv_error_no_memory();
 	}
 	merge_and_sort(rows);
+	return NULL;
+}
+
+static struct pv_error *want_strings(struct pv_instances *instances)
+{
+	struct pv_texts *texts;
+	PV_TRY(pv_texts_of(instances->graph, &texts));
+	PV_TRY(pv_texts_find_strings(texts));
+	instances->texts = texts;
+	instances->total = (struct pv_tally){texts->strings.count, texts->cell_total.bytes};
 	return NULL;
 }
 
@@ -152,10 +181,17 @@ static struct pv_error *choose_types(struct pv_instances *instances, const char 
 				     pv_census *rows)
 {
 	struct pv_runtime *runtime = instances->graph->runtime;
+	struct pv_type string = {.name = runtime->ops->type_name(runtime, PV_TYPE_STRING)};
+	if (runtime->ops->match_type(runtime, &string, text) == PV_MATCH_FULL) {
+		instances->name = string.name;
+		return want_strings(instances);
+	}
 	PV_TRY(want(instances, text, PV_MATCH_FULL, rows));
 	if (!rows->count) {
+		PV_TRY(want(instances, text, PV_MATCH_MEMBER, rows));
+		size_t members = rows->count;
 		PV_TRY(want(instances, text, PV_MATCH_SHORT, rows));
-		if (rows->count > 1)
+		if (rows->count > PV_MAX(members, 1))
 			return ambiguous_type(rows, text);
 	}
 	if (!rows->count && !runtime->ops->has_type(runtime, text))
@@ -185,8 +221,20 @@ void pv_instances_deinit(struct pv_instances *instances)
 	instances->wanted = NULL;
 }
 
+static struct pv_error *next_string(struct pv_instances *instances, struct pv_object *object)
+{
+	struct pv_runtime *runtime = instances->graph->runtime;
+	const struct pv_string *string = &instances->texts->strings.items[instances->visited++];
+	PV_TRY(runtime->ops->object_at(runtime, string->first, object));
+	object->size = string->size;
+	object->type = PV_TYPE_STRING;
+	return NULL;
+}
+
 struct pv_error *pv_instances_next(struct pv_instances *instances, struct pv_object *object)
 {
+	if (instances->texts && instances->visited < instances->total.objects)
+		return next_string(instances, object);
 	struct pv_graph *graph = instances->graph;
 	pv_addr address;
 	while ((address = pv_marks_next(&graph->live, PV_MAX(instances->next, 8)))) {

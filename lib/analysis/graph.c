@@ -1,6 +1,7 @@
 #include "analysis/graph.h"
 
 #include "analysis/dominators.h"
+#include "analysis/texts.h"
 #include "analysis/walk.h"
 
 struct marker {
@@ -127,6 +128,7 @@ void pv_graph_destroy(struct pv_graph *graph)
 {
 	if (!graph)
 		return;
+	pv_texts_destroy(graph->texts);
 	pv_dominators_destroy(graph->dominators);
 	pv_tree_destroy(graph->tree);
 	pv_marks_deinit(&graph->live);

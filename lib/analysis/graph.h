@@ -45,6 +45,7 @@ struct pv_graph {
 	/* NULL until asked for. */
 	struct pv_tree *tree;
 	struct pv_dominators *dominators;
+	struct pv_texts *texts;
 };
 
 struct pv_error *pv_graph_create(struct pv_runtime *runtime, struct pv_progress *progress,

@@ -80,7 +80,9 @@ struct pv_error *pv_heap_instance(struct pv_heap *heap, const char *type, uint64
 	for (uint64_t i = 0; i < n && !error; i++)
 		error = pv_instances_next(&instances, object);
 	pv_instances_deinit(&instances);
-	return error;
+	/* As an OBJECT, a string is only its first cell. */
+	return error ? error
+		     : heap->runtime->ops->object_at(heap->runtime, object->address, object);
 }
 
 struct pv_error *pv_heap_live_bytes(struct pv_heap *heap, uint64_t *bytes)

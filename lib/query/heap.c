@@ -1,6 +1,7 @@
 #include "query/heap.h"
 
 #include "render/json.h"
+#include "runtime/contents.h"
 
 struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **graph)
 {
@@ -19,6 +20,22 @@ struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **gr
 	return NULL;
 }
 
+static struct pv_error *describe_slice(struct pv_runtime *runtime, const struct pv_object *object,
+				       json_t *description)
+{
+	struct pv_slice slice;
+	bool found = false;
+	if (runtime->ops->contents->shape(runtime, object->type) == PV_SHAPE_SLICE)
+		PV_TRY(runtime->ops->contents->slice(runtime, object->address, &slice, &found));
+	if (!found)
+		return NULL;
+	return pv_json_add(description,
+			   json_pack("{so so so}", "bytes_used", pv_json_count(slice.used),
+				     "bytes_held",
+				     slice.buffer ? pv_json_count(slice.held) : json_null(),
+				     "buffer", pv_json_address(slice.buffer)));
+}
+
 struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_object *object,
 				   size_t width, json_t *description)
 {
@@ -33,5 +50,5 @@ struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_o
 				  "size", pv_json_count(object->size), "preview",
 				  pv_json_string(preview.data)));
 	pv_text_deinit(&preview);
-	return error;
+	return error ? error : describe_slice(runtime, object, description);
 }

@@ -9,7 +9,10 @@
 
 /* The graph of live objects. If any of it could not be read, the answer is marked partial. */
 struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **graph);
-/* Adds `address`, `type`, `size`, and a `preview` of about `width` bytes. */
+/*
+ * Adds `address`, `type`, `size`, and a `preview` of about `width` bytes; for a slice of a buffer
+ * also `bytes_used`, `bytes_held` and `buffer`.
+ */
 struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_object *object,
 				   size_t width, json_t *description);
 

@@ -134,8 +134,9 @@ struct pv_type {
 /* How well a TYPE that someone wrote fits a type. The best fit among the live types wins. */
 enum pv_match {
 	PV_MATCH_NONE,
-	PV_MATCH_SHORT, /* an abbreviation, which has to fit one name only */
-	PV_MATCH_FULL	/* its name, or that of a family that it belongs to */
+	PV_MATCH_SHORT,	 /* an abbreviation, which has to fit one name only */
+	PV_MATCH_MEMBER, /* a source type, of which this is one of the forms */
+	PV_MATCH_FULL	 /* its name, or that of a family that it belongs to */
 };
 
 enum pv_phase {
@@ -174,6 +175,7 @@ struct pv_limit {
 #define PV_MAX_LIMITS 4
 
 struct pv_runtime;
+struct pv_contents_ops;
 struct pv_history_ops;
 
 struct pv_runtime_ops {
@@ -243,11 +245,14 @@ struct pv_runtime_ops {
 				    size_t width, struct pv_text *out);
 
 	const char *(*representation)(struct pv_runtime *runtime, uint64_t type);
+	/* Where the code is that all objects of a type have, if they have any. */
+	void (*type_place)(struct pv_runtime *runtime, uint64_t type, struct pv_place *place);
 	enum pv_match (*match_type)(struct pv_runtime *runtime, const struct pv_type *type,
 				    const char *text);
 	/* Whether the program could make an object that `text` fits, by its files alone. */
 	bool (*has_type)(struct pv_runtime *runtime, const char *text);
 
+	const struct pv_contents_ops *contents;
 	const struct pv_history_ops *history;
 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/ghc/backtrace.h"
+#include "runtime/ghc/contents.h"
 #include "runtime/ghc/edges.h"
 #include "runtime/ghc/fields.h"
 #include "runtime/ghc/history.h"
@@ -66,8 +67,10 @@ static const struct pv_runtime_ops ops = {
 	.scalars = pv_ghc_scalars,
 	.preview = pv_ghc_preview,
 	.representation = pv_ghc_representation,
+	.type_place = pv_ghc_type_place,
 	.match_type = pv_ghc_match_type,
 	.has_type = pv_ghc_has_type,
+	.contents = &pv_ghc_contents,
 	.history = &pv_ghc_history,
 };
 

@@ -2,14 +2,18 @@
 
 #include <string.h>
 
+#include "runtime/ghc/contents.h"
 #include "runtime/ghc/mangling.h"
+#include "runtime/ghc/numbers.h"
 #include "runtime/ghc/threads.h"
 #include "runtime/ghc/types.h"
 
 #define MAX_DEPTH 6
-#define CONS "GHC.Types.:"
+#define MAX_CHUNKS 4096
+#define SMALL_BUFFER 256
+#define CONS PV_GHC_CONS
 #define NIL "GHC.Types.[]"
-#define CHAR "GHC.Types.C#"
+#define CHAR PV_GHC_CHAR
 
 struct printer {
 	struct pv_ghc *ghc;
@@ -83,21 +87,66 @@ static void put_in_string(const struct printer *printer, uint32_t point, bool *a
 	*after_number = point != '\n' && (point < ' ' || point > '~');
 }
 
-/* `unit` is 1 for bytes and 2 for UTF-16. */
-static void show_units(const struct printer *printer, pv_addr first, uint64_t count, unsigned unit)
+/* `unit` is 1 for bytes and 2 for UTF-16. False if it stops short. */
+static bool put_units(const struct printer *printer, pv_addr at, uint64_t size, unsigned unit,
+		      bool *after_number)
 {
-	uint64_t i = 0;
+	struct pv_ghc *ghc = printer->ghc;
+	uint64_t done = 0;
+	for (; done < size && !full(printer) && pv_memory_at(&ghc->memory, at + done);
+	     done += unit) {
+		uint32_t point = pv_ghc_field(ghc, at + done, unit);
+		if (point >> 10 == 0xd800 >> 10 && done + unit < size) {
+			done += unit;
+			point = 0x10000 + ((point & 0x3ff) << 10) +
+				(pv_ghc_field(ghc, at + done, unit) & 0x3ff);
+		}
+		put_in_string(printer, point, after_number);
+	}
+	return done >= size;
+}
+
+static void show_bytes(const struct printer *printer, struct value array)
+{
 	bool after_number = false;
 	put(printer, "\"");
-	for (; i < count && !full(printer) && pv_memory_at(&printer->ghc->memory, first + i * unit);
-	     i++) {
-		uint32_t point = pv_ghc_field(printer->ghc, first + i * unit, unit);
-		if (point >= 0xd800 && point < 0xdc00 && ++i < count)
-			point = 0x10000 + ((point & 0x3ff) << 10) +
-				(pv_ghc_field(printer->ghc, first + i * unit, unit) & 0x3ff);
-		put_in_string(printer, point, &after_number);
+	bool whole = put_units(printer, array.address + GHC_BYTES_PAYLOAD, word(printer, array, 0),
+			       1, &after_number);
+	put(printer, whole ? "\"" : "\"...");
+}
+
+static void show_chunks(const struct printer *printer, struct pv_ghc_slice chunk)
+{
+	bool after_number = false, whole = false;
+	put(printer, "\"");
+	for (int i = 0; i < MAX_CHUNKS; i++) {
+		if (!put_units(printer, chunk.bytes.data, chunk.bytes.used, chunk.unit,
+			       &after_number))
+			break;
+		whole = !chunk.bytes.continues;
+		if (whole || !pv_ghc_slice(printer->ghc, chunk.rest, &chunk))
+			break;
 	}
-	put(printer, i < count ? "\"..." : "\"");
+	put(printer, whole ? "\"" : "\"...");
+}
+
+/* Inside another value, the sizes are worth their room only if most of the buffer is unused. */
+static bool show_slice(const struct printer *printer, struct value value, int depth)
+{
+	struct pv_ghc_slice slice;
+	if (!pv_ghc_slice(printer->ghc, value.address, &slice))
+		return false;
+	show_chunks(printer, slice);
+	const struct pv_slice *bytes = &slice.bytes;
+	if (depth && (bytes->used >= bytes->held / 2 || bytes->held < SMALL_BUFFER))
+		return true;
+	pv_text_printf(printer->out, " <%suses %" PRIu64, bytes->continues ? "first chunk " : "",
+		       bytes->used);
+	if (bytes->buffer)
+		pv_text_printf(printer->out, " of %" PRIu64 " bytes>", bytes->held);
+	else
+		put(printer, " bytes of a foreign buffer>");
+	return true;
 }
 
 static void show_string(const struct printer *printer, struct value list)
@@ -125,49 +174,11 @@ static void show_list(const struct printer *printer, struct value list, int dept
 	put(printer, is(list, NIL) ? "]" : ",...]");
 }
 
-static bool show_number(const struct printer *printer, struct value value)
+static void show_character(const struct printer *printer, struct value value)
 {
-	union {
-		uint64_t bits;
-		double wide;
-		float narrow;
-	} number = {word(printer, value, 0)};
-	if (is(value, "GHC.Types.I#") || is(value, "GHC.Num.Integer.IS") ||
-	    pv_ghc_has_prefix(value.name, "GHC.Int.I"))
-		pv_text_printf(printer->out, "%" PRId64, (int64_t)number.bits);
-	else if (is(value, "GHC.Types.W#") || pv_ghc_has_prefix(value.name, "GHC.Word.W"))
-		pv_text_printf(printer->out, "%" PRIu64, number.bits);
-	else if (is(value, "GHC.Types.D#"))
-		pv_text_printf(printer->out, "%.15g", number.wide);
-	else if (is(value, "GHC.Types.F#"))
-		pv_text_printf(printer->out, "%.7g", number.narrow);
-	else
-		return false;
-	return true;
-}
-
-/* The libraries change these layouts, so the shape has to agree as well as the name. */
-static bool show_text(const struct printer *printer, struct value value)
-{
-	const struct pv_ghc_info *info = value.info;
-	if (is(value, CHAR)) {
-		put(printer, "'");
-		put_character(printer, word(printer, value, 0), '\'');
-		put(printer, "'");
-	} else if (is(value, "Data.ByteString.Internal.PS") && info->pointers == 1 &&
-		   info->scalars == 3) {
-		show_units(printer, word(printer, value, 1) + word(printer, value, 2),
-			   word(printer, value, 3), 1);
-	} else if (is(value, "Data.Text.Internal.Text") && info->pointers == 1 &&
-		   info->scalars == 2) {
-		show_units(printer,
-			   word(printer, value, 0) + GHC_BYTES_PAYLOAD +
-				   2 * word(printer, value, 1),
-			   word(printer, value, 2), 2);
-	} else {
-		return false;
-	}
-	return true;
+	put(printer, "'");
+	put_character(printer, word(printer, value, 0), '\'');
+	put(printer, "'");
 }
 
 /* Fields come in the order of memory: the pointers, and then the unboxed words. */
@@ -228,7 +239,7 @@ static void show_primitive(const struct printer *printer, struct value value, in
 	switch (value.info->type) {
 	case GHC_ARR_WORDS:
 		pv_text_printf(printer->out, "<%" PRIu64 " bytes: ", word(printer, value, 0));
-		show_units(printer, value.address + GHC_BYTES_PAYLOAD, word(printer, value, 0), 1);
+		show_bytes(printer, value);
 		put(printer, ">");
 		break;
 	case GHC_MUT_VAR_CLEAN:
@@ -270,7 +281,10 @@ static void show(const struct printer *printer, struct value value, int depth, b
 		show_primitive(printer, value, depth);
 	else if (is(value, CONS))
 		show_list(printer, value, depth);
-	else if (!show_number(printer, value) && !show_text(printer, value))
+	else if (is(value, CHAR))
+		show_character(printer, value);
+	else if (!pv_ghc_show_number(printer->ghc, value.address, is_argument, printer->out) &&
+		 !show_slice(printer, value, depth))
 		show_constructor(printer, value, depth, is_argument);
 }
 /* NOLINTEND(misc-no-recursion) */

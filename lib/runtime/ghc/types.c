@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/contents.h"
 #include "runtime/ghc/mangling.h"
 #include "runtime/ghc/place.h"
 
 #define TYPE_MAX (2 * PV_GHC_NAME_MAX)
+#define STRING "String"
 
 #define CLOSURE_TYPE(type, name) {name, #type},
 static const struct pv_type closure_types[] = {PV_GHC_CLOSURE_TYPES(CLOSURE_TYPE)};
@@ -17,10 +19,48 @@ static const struct pv_type closure_types[] = {PV_GHC_CLOSURE_TYPES(CLOSURE_TYPE
 static const struct {
 	const char *written, *meant;
 } aliases[] = {
-	{"Int", "GHC.Types.I#"},     {"Word", "GHC.Types.W#"},	{"Char", "GHC.Types.C#"},
-	{"Double", "GHC.Types.D#"},  {"Float", "GHC.Types.F#"}, {"IORef", "MUT_VAR"},
-	{"MutVar#", "MUT_VAR"},	     {"MVar#", "MVAR"},		{"TVar#", "TVAR"},
-	{"ByteArray#", "ARR_WORDS"}, {"thunk", "THUNK"},	{"fun", "FUN"},
+	{"Int", "GHC.Types.I#"},   {"Word", "GHC.Types.W#"},
+	{"Char", "GHC.Types.C#"},  {"Double", "GHC.Types.D#"},
+	{"Float", "GHC.Types.F#"}, {"IORef", "MUT_VAR"},
+	{"MutVar#", "MUT_VAR"},	   {"MVar#", "MVAR"},
+	{"TVar#", "TVAR"},	   {"ByteArray#", "ARR_WORDS"},
+	{"thunk", "THUNK"},	   {"fun", "FUN"},
+	{"MVar", "MVAR"},	   {"TVar", "TVAR"},
+	{"[Char]", STRING},	   {"FilePath", STRING},
+};
+
+/* The constructors of well-known types, but for those with no fields, which are static. */
+static const struct member {
+	const char *type, *module; /* that exports the type */
+	const char *constructor;
+} members[] = {
+	{"ByteString", "Data.ByteString", "Data.ByteString.Internal.PS"},
+	{"ByteString", "Data.ByteString.Lazy", "Data.ByteString.Lazy.Internal.Chunk"},
+	{"ShortByteString", "Data.ByteString.Short", "Data.ByteString.Short.Internal.SBS"},
+	{"Text", "Data.Text", "Data.Text.Internal.Text"},
+	{"Text", "Data.Text.Lazy", "Data.Text.Internal.Lazy.Chunk"},
+	{"Map", "Data.Map", "Data.Map.Internal.Bin"},
+	{"Set", "Data.Set", "Data.Set.Internal.Bin"},
+	{"IntMap", "Data.IntMap", "Data.IntMap.Internal.Bin"},
+	{"IntMap", "Data.IntMap", "Data.IntMap.Internal.Tip"},
+	{"IntSet", "Data.IntSet", "Data.IntSet.Internal.Bin"},
+	{"IntSet", "Data.IntSet", "Data.IntSet.Internal.Tip"},
+	{"Maybe", "Data.Maybe", "GHC.Maybe.Just"},
+	{"Either", "Data.Either", "Data.Either.Left"},
+	{"Either", "Data.Either", "Data.Either.Right"},
+	{"Integer", "GHC.Num", "GHC.Num.Integer.IS"},
+	{"Integer", "GHC.Num", "GHC.Num.Integer.IP"},
+	{"Integer", "GHC.Num", "GHC.Num.Integer.IN"},
+	{"Natural", "Numeric.Natural", "GHC.Num.Natural.NS"},
+	{"Natural", "Numeric.Natural", "GHC.Num.Natural.NB"},
+	{"Int8", "Data.Int", "GHC.Int.I8#"},
+	{"Int16", "Data.Int", "GHC.Int.I16#"},
+	{"Int32", "Data.Int", "GHC.Int.I32#"},
+	{"Int64", "Data.Int", "GHC.Int.I64#"},
+	{"Word8", "Data.Word", "GHC.Word.W8#"},
+	{"Word16", "Data.Word", "GHC.Word.W16#"},
+	{"Word32", "Data.Word", "GHC.Word.W32#"},
+	{"Word64", "Data.Word", "GHC.Word.W64#"},
 };
 
 static struct pv_type closure_type(enum pv_ghc_closure_type type)
@@ -132,7 +172,18 @@ const char *pv_ghc_info_name(struct pv_ghc *ghc, struct pv_ghc_info *info)
 const char *pv_ghc_type_name(struct pv_runtime *runtime, uint64_t type)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	if (type == PV_TYPE_STRING)
+		return STRING;
 	return type < ghc->types.count ? pv_ghc_info_name(ghc, ghc->types.items[type]) : "?";
+}
+
+void pv_ghc_type_place(struct pv_runtime *runtime, uint64_t type, struct pv_place *place)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	const struct pv_ghc_info *info = type < ghc->types.count ? ghc->types.items[type] : NULL;
+	*place = (struct pv_place){0};
+	if (info && (pv_ghc_is_thunk(info->type) || pv_ghc_is_function(info->type)))
+		pv_ghc_place(ghc, info->address, place);
 }
 
 const char *pv_ghc_representation(struct pv_runtime *runtime, uint64_t type)
@@ -181,10 +232,28 @@ static bool in_family(const char *representation, const char *text)
 					 strcmp(text, "THUNK") == 0));
 }
 
+/* Whether `text` is a type that has the constructor, or with NULL that has any. */
+static bool has_member(const char *text, const char *constructor)
+{
+	const char *base = pv_ghc_unqualified(text);
+	size_t qualifier = (size_t)(base - text);
+	for (const struct member *member = members; member < members + PV_COUNT(members);
+	     member++) {
+		bool in_module = !qualifier || (qualifier == strlen(member->module) + 1 &&
+						pv_ghc_has_prefix(text, member->module));
+		if (in_module && strcmp(base, member->type) == 0 &&
+		    (!constructor || strcmp(constructor, member->constructor) == 0))
+			return true;
+	}
+	return false;
+}
+
 static enum pv_match match(const struct pv_type *type, const char *text)
 {
 	if (strcmp(type->name, text) == 0 || in_family(type->representation, text))
 		return PV_MATCH_FULL;
+	if (has_member(text, type->name))
+		return PV_MATCH_MEMBER;
 	if (!pv_ghc_has_prefix(type->name, "thunk:") && !pv_ghc_has_prefix(type->name, "fun:")) {
 		bool keeps_base = strlen(text) >= strlen(pv_ghc_unqualified(type->name));
 		return keeps_base && ends_after(type->name, '.', text) ? PV_MATCH_SHORT
@@ -250,18 +319,28 @@ static bool has_line(struct pv_ghc *ghc, const char *place)
 	return found;
 }
 
+/* Whether `text` is what we call the code at the address in it. */
+static bool has_code(struct pv_ghc *ghc, const char *text)
+{
+	struct pv_ghc_info *info =
+		pv_ghc_guess_info(ghc, strtoull(strchr(text, ':') + 1, NULL, 16));
+	return info && strcmp(pv_ghc_info_name(ghc, info), text) == 0;
+}
+
 bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	char meant[TYPE_MAX];
 	meaning(ghc, text, meant);
+	if (strcmp(meant, STRING) == 0 || has_member(meant, NULL))
+		return true;
 	for (int type = GHC_CONSTR; type < GHC_N_CLOSURE_TYPES; type++) {
 		struct pv_type named = closure_type(type);
 		if (!pv_ghc_is_frame(type) && match(&named, meant))
 			return true;
 	}
 	if (pv_ghc_has_prefix(meant, "thunk:") || pv_ghc_has_prefix(meant, "fun:"))
-		return has_line(ghc, strchr(meant, ':') + 1);
+		return has_line(ghc, strchr(meant, ':') + 1) || has_code(ghc, meant);
 	struct type_search search = {.text = meant};
 	pv_symbols_each(runtime->symbols, try_symbol, &search);
 	return search.found;

@@ -12,6 +12,7 @@ const char *pv_ghc_unqualified(const char *name);
 
 const char *pv_ghc_type_name(struct pv_runtime *runtime, uint64_t type);
 const char *pv_ghc_representation(struct pv_runtime *runtime, uint64_t type);
+void pv_ghc_type_place(struct pv_runtime *runtime, uint64_t type, struct pv_place *place);
 enum pv_match pv_ghc_match_type(struct pv_runtime *runtime, const struct pv_type *type,
 				const char *text);
 bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text);
