@@ -229,6 +229,12 @@ struct pv_runtime_ops {
 	bool (*enclosure)(struct pv_runtime *runtime, const struct pv_object *object,
 			  struct pv_enclosure *enclosure);
 
+	/*
+	 * The kind of root that a start belongs to, without the cost of naming it. Starts of one
+	 * kind and `identity` are parts of one root, as the pieces of a thread's stack are.
+	 */
+	const char *(*root_kind)(struct pv_runtime *runtime, const struct pv_start *start,
+				 uint64_t *identity);
 	/* `onward` is the edge by which a path leaves the start's target, or NULL. */
 	void (*name_root)(struct pv_runtime *runtime, const struct pv_start *start,
 			  const struct pv_edge *onward, struct pv_root *root);
@@ -238,6 +244,15 @@ struct pv_runtime_ops {
 	 */
 	const char *(*name_field)(struct pv_runtime *runtime, const struct pv_object *object,
 				  const struct pv_edge *edge, struct pv_place *place);
+	/*
+	 * A number that is equal for the fields of one type that play the same part, such as all
+	 * the elements of an array. 0 for a container's inner links, which tell nothing about the
+	 * holder.
+	 */
+	uint64_t (*field_role)(struct pv_runtime *runtime, const struct pv_object *object,
+			       const struct pv_edge *edge);
+	/* What people call this very object, such as "thread 5, finished". NULL for most. */
+	const char *(*name_object)(struct pv_runtime *runtime, const struct pv_object *object);
 	struct pv_error *(*scalars)(struct pv_runtime *runtime, const struct pv_object *object,
 				    pv_scalar_vec *scalars);
 	/* Appends the value in the language's own notation, cut short at about `width` bytes. */

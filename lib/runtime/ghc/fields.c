@@ -1,11 +1,17 @@
 #include "runtime/ghc/fields.h"
 
+#include <string.h>
+
 #include "runtime/ghc/frames.h"
+#include "runtime/ghc/mangling.h"
 #include "runtime/ghc/mutators.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/threads.h"
 #include "runtime/ghc/types.h"
 
 #define MAX_NAMED 4
+#define MAX_FRAMES_TRIED 64
+#define MAX_FRAME_SIZE ((uint64_t)1 << 15)
 
 /* The first words of the runtime system's own closures. */
 static const char *const payload_names[GHC_N_CLOSURE_TYPES][MAX_NAMED] = {
@@ -86,6 +92,20 @@ const char *pv_ghc_stack_field(struct pv_ghc *ghc, pv_addr stack, const struct p
 	return "top frame";
 }
 
+void pv_ghc_stack_place(struct pv_ghc *ghc, pv_addr stack, struct pv_place *place)
+{
+	pv_addr top = pv_ghc_stack_top(ghc, stack), end = pv_ghc_stack_end(ghc, stack);
+	struct pv_ghc_frame frame;
+	*place = (struct pv_place){0};
+	for (int i = 0; i < MAX_FRAMES_TRIED && !place->line && pv_ghc_frame(ghc, top, end, &frame);
+	     i++, top = frame.end) {
+		struct pv_place here;
+		frame_place(ghc, &frame, &here);
+		if (!here.in_runtime && (here.line || (here.function && !place->function)))
+			*place = here;
+	}
+}
+
 static const char *thread_field(const struct pv_ghc_layout *layout, uint64_t offset)
 {
 	if (offset == layout->tso.stack)
@@ -151,6 +171,57 @@ const char *pv_ghc_name_field(struct pv_runtime *runtime, const struct pv_object
 	if (info->type == GHC_BLACKHOLE)
 		return object->indirectee ? "value" : "owner";
 	return word_name(ghc, info, edge->slot - address);
+}
+
+/*
+ * The frame's code and the slot's place in it. This looks back from the slot, since counting
+ * frames from the top for every slot would take quadratic time.
+ */
+static uint64_t frame_role(struct pv_ghc *ghc, const struct pv_object *stack, pv_addr slot)
+{
+	struct pv_ghc_frame frame;
+	for (pv_addr at = slot; at > stack->address && slot - at < MAX_FRAME_SIZE; at -= GHC_WORD) {
+		uint64_t word = pv_ghc_word(ghc, at);
+		if (pv_ghc_in_heap(ghc, word) || !pv_ghc_guess_info(ghc, word) ||
+		    !pv_ghc_frame(ghc, at, stack->address + stack->size, &frame) ||
+		    frame.end <= slot)
+			continue;
+		if (frame.info->type == GHC_UNDERFLOW_FRAME)
+			return 0;
+		return frame.info->address * MAX_FRAME_SIZE + (slot - at);
+	}
+	return 1;
+}
+
+/* These have so many kinds of node that a small one may not show them all to be recursive. */
+static bool is_inner_node(const char *type)
+{
+	if (pv_ghc_has_prefix(type, "Data.HashMap."))
+		return strcmp(pv_ghc_unqualified(type), "Leaf") != 0 &&
+		       strcmp(pv_ghc_unqualified(type), "L") != 0;
+	return pv_ghc_has_prefix(type, "Data.Sequence.Internal.") ||
+	       strcmp(type, "Data.IntMap.Internal.Bin") == 0;
+}
+
+uint64_t pv_ghc_field_role(struct pv_runtime *runtime, const struct pv_object *object,
+			   const struct pv_edge *edge)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct pv_ghc_info *info = ghc->types.items[object->type];
+	if (pv_ghc_is_constructor(info->type) && is_inner_node(pv_ghc_info_name(ghc, info)))
+		return 0;
+	if (pv_ghc_is_array(info->type) || pv_ghc_is_small_array(info->type) || object->indirectee)
+		return 0;
+	if (info->type == GHC_STACK || info->type == GHC_AP_STACK)
+		return frame_role(ghc, object, edge->slot);
+	return info->type == GHC_TREC_CHUNK ? 0 : edge->slot - object->address + 1;
+}
+
+const char *pv_ghc_name_object(struct pv_runtime *runtime, const struct pv_object *object)
+{
+	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	bool is_thread = ghc->types.items[object->type]->type == GHC_TSO;
+	return is_thread ? pv_ghc_thread_name(ghc, object->address) : NULL;
 }
 
 static void add_scalar(struct pv_ghc *ghc, pv_scalar_vec *scalars, const char *name, pv_addr at)

@@ -179,6 +179,31 @@ struct pv_error *pv_ghc_starts(struct pv_runtime *runtime, pv_start_vec *starts,
 	return pv_ghc_leave(gathering.ghc, error);
 }
 
+const char *pv_ghc_root_kind(struct pv_runtime *runtime, const struct pv_start *start,
+			     uint64_t *identity)
+{
+	*identity = start->detail;
+	switch (start->sort) {
+	case PV_GHC_ROOT_OBJECT:
+		*identity = start->target;
+		return pv_ghc_closure_is(pv_ghc_enter(runtime), start->target, GHC_IND_STATIC)
+			       ? "global"
+			       : "weak";
+	case PV_GHC_ROOT_THREAD:
+		*identity = start->target;
+		return "stack";
+	case PV_GHC_ROOT_STACK:
+		return "stack";
+	case PV_GHC_ROOT_STABLE_POINTER:
+		return "stable-pointer";
+	case PV_GHC_ROOT_FINALIZER:
+		return "finalizer";
+	default:
+		*identity = start->detail << 8 | start->sort;
+		return start->sort < PV_GHC_ROOT_REGISTER ? "runtime" : "register";
+	}
+}
+
 static void name_object(struct pv_ghc *ghc, pv_addr object, const struct pv_edge *onward,
 			struct pv_root *root)
 {
@@ -190,10 +215,15 @@ static void name_object(struct pv_ghc *ghc, pv_addr object, const struct pv_edge
 	bool keyed = onward && onward->kind == PV_EDGE_KEYED;
 	bool to_finalizer = onward && onward->slot != object + GHC_WEAK_VALUE;
 	root->kind = to_finalizer ? "finalizer" : "weak";
-	root->name = keyed ? pv_ghc_string(ghc, "%sfor the live key 0x%" PRIx64,
-					   to_finalizer ? "" : "value ",
-					   pv_ghc_pointer(ghc, object + GHC_WEAK_KEY))
-			   : "list";
+	pv_addr key = pv_ghc_pointer(ghc, object + GHC_WEAK_KEY);
+	if (keyed)
+		root->name = pv_ghc_string(ghc, "%sfor the live key 0x%" PRIx64,
+					   to_finalizer ? "" : "value ", key);
+	else if (pv_ghc_closure_is(ghc, object, GHC_WEAK))
+		root->name = pv_ghc_string(ghc, "%sfor the key 0x%" PRIx64,
+					   to_finalizer ? "in C " : "pointer ", key);
+	else
+		root->name = "pointer, finalized";
 }
 
 static void name_running(struct pv_ghc *ghc, const struct pv_start *start, struct pv_root *root)
@@ -227,6 +257,8 @@ void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		root->name = pv_ghc_thread_name(ghc, start->detail);
 		if (onward)
 			pv_ghc_stack_field(ghc, start->target, onward, &root->place);
+		else
+			pv_ghc_stack_place(ghc, start->target, &root->place);
 		break;
 	case PV_GHC_ROOT_THREAD:
 		root->name = pv_ghc_thread_name(ghc, start->target);

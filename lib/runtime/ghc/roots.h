@@ -22,6 +22,8 @@ enum pv_ghc_root_sort {
 
 struct pv_error *pv_ghc_starts(struct pv_runtime *runtime, pv_start_vec *starts,
 			       const char **caveat);
+const char *pv_ghc_root_kind(struct pv_runtime *runtime, const struct pv_start *start,
+			     uint64_t *identity);
 void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		      const struct pv_edge *onward, struct pv_root *root);
 

@@ -2,6 +2,20 @@
 
 #include "runtime/ghc/frames.h"
 
+#define MAX_LABEL 200
+
+/* The runtime system's hash table, which is not in the installed headers. Offsets in bytes. */
+enum {
+	TABLE_SPLIT = 0,
+	TABLE_SMALL_MASK = 8,
+	TABLE_LARGE_MASK = 12,
+	TABLE_SEGMENTS = 24,
+	TABLE_SEGMENT_LENGTH = 1024,
+	TABLE_MAX_CHAIN = 4096,
+	ENTRY_VALUE = 8,
+	ENTRY_NEXT = 16
+};
+
 static bool has_finished(struct pv_ghc *ghc, pv_addr tso)
 {
 	uint32_t what_next = pv_ghc_field(ghc, tso + ghc->layout->tso.what_next, 2);
@@ -96,11 +110,39 @@ static const char *state(struct pv_ghc *ghc, pv_addr tso)
 	return "runnable";
 }
 
+/* The address of the text that labelThread was given, or 0. Only -debug keeps these. */
+static pv_addr find_label(struct pv_ghc *ghc, uint64_t id)
+{
+	struct pv_symbol labels;
+	if (!pv_symbols_find(ghc->runtime.symbols, "threadLabels", &labels))
+		return 0;
+	pv_addr table = pv_ghc_word(ghc, labels.address);
+	uint64_t bucket = id >> 8 & pv_ghc_field(ghc, table + TABLE_SMALL_MASK, 4);
+	if (bucket < pv_ghc_field(ghc, table + TABLE_SPLIT, 4))
+		bucket = id >> 8 & pv_ghc_field(ghc, table + TABLE_LARGE_MASK, 4);
+	pv_addr segment =
+		pv_ghc_word(ghc, table + TABLE_SEGMENTS + bucket / TABLE_SEGMENT_LENGTH * GHC_WORD);
+	pv_addr entry = pv_ghc_word(ghc, segment + bucket % TABLE_SEGMENT_LENGTH * GHC_WORD);
+	for (int i = 0; entry && i < TABLE_MAX_CHAIN; i++) {
+		if (pv_ghc_word(ghc, entry) == id)
+			return pv_ghc_word(ghc, entry + ENTRY_VALUE);
+		entry = pv_ghc_word(ghc, entry + ENTRY_NEXT);
+	}
+	return 0;
+}
+
 const char *pv_ghc_thread_name(struct pv_ghc *ghc, pv_addr tso)
 {
 	if (!pv_ghc_closure_is(ghc, tso, GHC_TSO))
 		return "a thread";
 	tso = pv_ghc_forwarded(ghc, tso);
-	return pv_ghc_string(ghc, "thread %" PRIu64 ", %s",
-			     pv_ghc_word(ghc, tso + ghc->layout->tso.id), state(ghc, tso));
+	uint64_t id = pv_ghc_word(ghc, tso + ghc->layout->tso.id);
+	char label[MAX_LABEL + 1] = {0};
+	pv_addr text = find_label(ghc, id);
+	if (text)
+		pv_memory_read(&ghc->memory, text, label, MAX_LABEL);
+	if (*label)
+		return pv_ghc_string(ghc, "thread %" PRIu64 " \"%s\", %s", id, label,
+				     state(ghc, tso));
+	return pv_ghc_string(ghc, "thread %" PRIu64 ", %s", id, state(ghc, tso));
 }

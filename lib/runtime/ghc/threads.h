@@ -10,7 +10,7 @@ bool pv_ghc_threads(struct pv_ghc *ghc, pv_addr_vec *threads);
 void pv_ghc_thread_stacks(struct pv_ghc *ghc, pv_addr tso, pv_addr_vec *stacks);
 /* The thread that a STACK belongs to, or 0. It also works in the middle of a collection. */
 pv_addr pv_ghc_stack_owner(struct pv_ghc *ghc, pv_addr stack);
-/* "thread 5, blocked on an MVar" */
+/* `thread 5, blocked on an MVar`, or with a label `thread 5 "worker", sleeping`. */
 const char *pv_ghc_thread_name(struct pv_ghc *ghc, pv_addr tso);
 
 #endif
