@@ -23,6 +23,7 @@ struct pv_session {
 	uint64_t symbols_epoch;
 	bool answering;
 
+	char *directory;       /* of a recording */
 	struct pv_mark *start; /* of a recording */
 	uint64_t start_epoch;
 	char *moment_name;

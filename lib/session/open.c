@@ -41,6 +41,9 @@ static struct pv_error *open_recording(struct pv_session *session, const char *d
 			"%s is an rr trace, which is not supported as a target yet. Run `rr "
 			"replay -x provenance.gdb`, and ask in GDB.",
 			directory);
+	session->directory = strdup(directory);
+	if (!session->directory)
+		return pv_error_no_memory();
 	struct pv_timeline *timeline;
 	PV_TRY(pv_replay_open(directory, session->progress, &timeline));
 	session->host = (struct pv_host){.target = timeline->target, .timeline = timeline};
@@ -143,4 +146,15 @@ struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_pr
 		usleep(pause);
 		pause = PV_MIN(pause * 2, LONGEST_PAUSE_US);
 	}
+}
+
+struct pv_error *pv_session_reopen(struct pv_session *session, struct pv_session **other)
+{
+	struct pv_timeline *timeline;
+	PV_TRY(pv_session_timeline(session, &timeline));
+	if (!session->directory)
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"Only a recording made by `provenance record` has named moments. "
+				"Here, take GDB to the other moment and ask again.");
+	return open_once(session->directory, NULL, session->progress, other);
 }

@@ -51,6 +51,7 @@ void pv_session_destroy(struct pv_session *session)
 	pv_text_deinit(&session->warnings);
 	pv_vec_deinit(&session->history);
 	free(session->moment_name);
+	free(session->directory);
 	free(session);
 }
 

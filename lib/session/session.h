@@ -23,6 +23,11 @@ struct pv_host {
 /* `name` is a TARGET; `exe` may be NULL. `progress` may be NULL, and must outlast the session. */
 struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_progress *progress,
 				 struct pv_session **session);
+/*
+ * A second session on the same recording, so that this one need not move to look at another moment.
+ * It is destroyed first.
+ */
+struct pv_error *pv_session_reopen(struct pv_session *session, struct pv_session **other);
 /* The host may move the target between queries: the session notices by its epoch. */
 struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress *progress,
 				 struct pv_session **session);
