@@ -11,7 +11,7 @@ static json_t *number_or_null(int64_t number)
 	return number < 0 ? json_null() : json_integer(number);
 }
 
-static json_t *moment_details(const struct pv_session_moment *moment)
+json_t *pv_moment_details(const struct pv_session_moment *moment)
 {
 	if (!moment->name)
 		return json_null();
@@ -40,7 +40,7 @@ static json_t *envelope(const struct pv_answer_notes *notes)
 {
 	return json_pack("{si so so sb so}", "schema", SCHEMA, "moment",
 			 pv_json_string(notes->moment.name), "moment_details",
-			 moment_details(&notes->moment), "partial", notes->partial, "warnings",
+			 pv_moment_details(&notes->moment), "partial", notes->partial, "warnings",
 			 warning_list(&notes->warnings));
 }
 

@@ -23,4 +23,7 @@ extern const struct pv_option pv_common_options[], pv_target_options[];
 /* "provenance inspect TARGET OBJECT [OPTIONS]" */
 void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
 
+/* The value of a `moment_details` key. */
+json_t *pv_moment_details(const struct pv_session_moment *moment);
+
 #endif
