@@ -47,7 +47,8 @@ def test_a_process_is_read_and_runs_on(build):
         document = query("census", f"pid:{process.pid}")
         assert items(document) == COUNT and document["moment"] == "now"
         assert document["moment_details"]["thread"] == process.pid
-        for words in (("census", "--at", "peak"), ("trace", "Item@1")):
+        for words in (("census", "--at", "peak"), ("census", "--diff", "peak"),
+                      ("trace", "Item@1")):
             error = query(words[0], f"pid:{process.pid}", *words[1:], status=1)["error"]
             assert error["code"] == "no-recording" and "provenance record" in error["message"]
 
