@@ -57,6 +57,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "pv_bridge_create": [c_void_p, POINTER(Debugger), c_int],
     "pv_bridge_destroy": [None, c_void_p],
     "pv_bridge_ask": [None, c_void_p, c_int, POINTER(c_char_p), c_bool, POINTER(Reply)],
+    "pv_bridge_set_core": [None, c_void_p, c_char_p],
     "pv_bridge_fail": [None, c_void_p, c_char_p, c_char_p],
     "pv_bridge_add_thread": [c_bool, c_void_p, c_int64, POINTER(c_uint64)],
     "pv_bridge_add_image": [c_bool, c_void_p, c_char_p, c_char_p, c_uint64, c_bool],

@@ -49,6 +49,7 @@ class Bridge:
         self._progress_line = ProgressLine(False)
         self._escaped: Optional[BaseException] = None
         self._lent = b""
+        self._core = target.core_file()
         self._callbacks = abi.Debugger(*(kind(self._guarded(getattr(self, "_" + name)))
                                          for name, kind in abi.CALLBACKS.items()))
         self._handle = library.pv_bridge_create(self._callbacks, debuggee)
@@ -63,6 +64,9 @@ class Bridge:
         reply = abi.Reply()
         self._timeline = Timeline()
         self._progress_line = ProgressLine(show_progress)
+        # `record` lets GDB change what a core's memory seems to hold.
+        self._library.pv_bridge_set_core(self._handle,
+                                         None if gdb.current_recording() else self._core)
         with interrupt.deferred():
             try:
                 self._library.pv_bridge_ask(self._handle, len(words), argv, changed, reply)

@@ -1,7 +1,7 @@
 """What GDB is stopped in: its memory, threads and files, and the values of expressions."""
 import os
 import re
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Optional
 
 import gdb
 
@@ -12,6 +12,7 @@ WORD_MASK = 2**64 - 1
 OPTIONAL_REGISTERS = ("fs_base", "gs_base")
 ASSIGNMENT = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
 TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
+CORE_FILE = re.compile(r"^Local core dump file:\n\s*`(.*)',", re.MULTILINE)
 # Linkers put the build id among the first sections.
 BUILD_ID_REACH = 65536
 
@@ -28,6 +29,14 @@ def read(address: int, size: int) -> bytes:
         return bytes(gdb.selected_inferior().read_memory(address, size))
     except (gdb.MemoryError, OverflowError) as error:
         raise Failure("unreadable-memory", str(error))
+
+
+def core_file() -> Optional[bytes]:
+    if not re.search(r"^\* +\d+ +core ", quietly("info connections"), re.MULTILINE):
+        return None
+    with setting("host-charset", "UTF-8"):
+        found = CORE_FILE.search(quietly("info files"))
+    return os.fsencode(found[1]) if found else None
 
 
 def require_stopped() -> None:

@@ -104,9 +104,10 @@ static struct pv_error *find(struct pv_graph *graph, struct pv_dominators *domin
 	dominators->graph = graph;
 	PV_TRY(pv_graph_tree(graph, &dominators->tree));
 	uint32_t count = dominators->tree->count;
-	*dominance = (struct pv_dominance){pv_alloc_large(count, sizeof(pv_node)),
-					   pv_bits_create(count), pv_bits_create(count)};
-	if (!dominance->parents || !dominance->shared || !dominance->solely)
+	*dominance =
+		(struct pv_dominance){pv_alloc_large(count, sizeof(pv_node)), pv_bits_create(count),
+				      pv_bits_create(count), pv_bits_create(count)};
+	if (!dominance->parents || !dominance->shared || !dominance->solely || !dominance->pieces)
 		return pv_error_no_memory();
 	PV_TRY(pv_skeleton_solve(graph, dominators->tree, dominance));
 	return weigh(dominators);
@@ -134,6 +135,7 @@ void pv_dominators_destroy(struct pv_dominators *dominators)
 	free(dominators->dominance.parents);
 	free(dominators->dominance.shared);
 	free(dominators->dominance.solely);
+	free(dominators->dominance.pieces);
 	free(dominators->bytes);
 	free(dominators->objects);
 	free(dominators->repeats);
@@ -152,7 +154,8 @@ struct pv_tally pv_retained_by_start(const struct pv_dominators *dominators,
 {
 	pv_node node = pv_graph_node(dominators->graph, start->target);
 	*alone = false;
-	if (node == PV_NO_NODE || !pv_start_counts(dominators->tree, start, node))
+	if (node == PV_NO_NODE ||
+	    !pv_start_counts(dominators->tree, &dominators->dominance, start, node))
 		return (struct pv_tally){0};
 	*alone = pv_bits_has(dominators->dominance.solely, node) ||
 		 pv_bits_has(dominators->tree->statics, node);

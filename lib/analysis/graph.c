@@ -46,11 +46,32 @@ static void fill(struct pv_walk *walk)
 		walk->batch->addresses[i] = pending->items[pending->count + i];
 }
 
-static inline bool count_object(struct pv_graph *graph, uint64_t type, uint64_t size)
+static bool make_room(struct pv_graph *graph, pv_addr address, uint64_t type,
+		      pv_type_counts **counts)
 {
+	if (!*counts) {
+		*counts = calloc(1, sizeof(**counts));
+		if (!*counts || !pv_map_put(&graph->by_span, address / PV_MARKS_SPAN, *counts)) {
+			free(*counts);
+			return false;
+		}
+	}
+	while ((*counts)->count <= type)
+		if (!pv_vec_push(*counts, 0))
+			return false;
 	while (graph->by_type.count <= type)
 		if (!pv_vec_push(&graph->by_type, (struct pv_tally){0}))
 			return false;
+	return true;
+}
+
+static inline bool count_object(struct pv_graph *graph, pv_addr address, uint64_t type,
+				uint64_t size)
+{
+	pv_type_counts *counts = pv_map_get(&graph->by_span, address / PV_MARKS_SPAN);
+	if ((!counts || counts->count <= type) && !make_room(graph, address, type, &counts))
+		return false;
+	counts->items[type]++;
 	graph->by_type.items[type].objects++;
 	graph->by_type.items[type].bytes += size;
 	return true;
@@ -64,7 +85,7 @@ static bool note_object(struct pv_walk *walk, const struct pv_object *object)
 		return false;
 	if (object->storage == PV_STORAGE_STATIC)
 		return pv_vec_push(&graph->statics, object->address);
-	return count_object(graph, object->type, object->size);
+	return count_object(graph, object->address, object->type, object->size);
 }
 
 static struct pv_error *scan_one(struct pv_walk *walk, pv_addr address)
@@ -85,7 +106,8 @@ static struct pv_error *follow(struct pv_walk *walk)
 		const struct pv_outline *outline = &batch->outlines[i];
 		if (!outline->size)
 			PV_TRY(scan_one(walk, batch->addresses[i]));
-		else if (!count_object(walk->graph, outline->type, outline->size))
+		else if (!count_object(walk->graph, batch->addresses[i], outline->type,
+				       outline->size))
 			return pv_error_no_memory();
 	}
 	for (size_t i = 0; i < batch->target_count; i++)
@@ -124,6 +146,12 @@ struct pv_error *pv_graph_create(struct pv_runtime *runtime, struct pv_progress 
 	return error;
 }
 
+static void destroy_counts(void *counts)
+{
+	pv_vec_deinit((pv_type_counts *)counts);
+	free(counts);
+}
+
 void pv_graph_destroy(struct pv_graph *graph)
 {
 	if (!graph)
@@ -137,5 +165,6 @@ void pv_graph_destroy(struct pv_graph *graph)
 	pv_vec_deinit(&graph->statics);
 	pv_vec_deinit(&graph->keyed);
 	pv_vec_deinit(&graph->by_type);
+	pv_map_deinit(&graph->by_span, destroy_counts);
 	free(graph);
 }

@@ -27,6 +27,8 @@ struct pv_keyed {
 	pv_addr keeper, target;
 };
 
+typedef PV_VEC(uint32_t) pv_type_counts; /* by pv_object.type */
+
 struct pv_graph {
 	struct pv_runtime *runtime;
 	struct pv_progress *progress;
@@ -38,6 +40,7 @@ struct pv_graph {
 	pv_addr_vec statics;
 	PV_VEC(struct pv_keyed) keyed;
 	PV_VEC(struct pv_tally) by_type; /* by pv_object.type; these leave out static objects */
+	struct pv_map by_span;		 /* pv_type_counts, by address / PV_MARKS_SPAN */
 	struct pv_tally total;
 	uint64_t unreadable;
 	pv_addr first_unreadable;

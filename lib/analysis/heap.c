@@ -1,6 +1,6 @@
 #include "analysis/heap.h"
 
-#include "analysis/census.h"
+#include "analysis/selection.h"
 
 struct pv_heap {
 	struct pv_runtime *runtime;
@@ -77,8 +77,8 @@ struct pv_error *pv_heap_instance(struct pv_heap *heap, const char *type, uint64
 			"There is no %s@%" PRIu64 ": instances count from 1, and %" PRIu64
 			" are live at this moment. List them with `provenance objects %s`.",
 			type, n, instances.total.objects, type);
-	for (uint64_t i = 0; i < n && !error; i++)
-		error = pv_instances_next(&instances, object);
+	else
+		error = pv_select_nth(&instances, n, object);
 	pv_instances_deinit(&instances);
 	/* As an OBJECT, a string is only its first cell. */
 	return error ? error

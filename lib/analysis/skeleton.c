@@ -30,8 +30,10 @@ static pv_node held_by(const struct skeleton *skeleton, const struct pv_start *s
 {
 	const struct pv_tree *tree = skeleton->tree;
 	pv_node node = pv_graph_node(skeleton->graph, start->target);
-	return pv_bits_has(tree->statics, node) || !pv_start_counts(tree, start, node) ? PV_NO_NODE
-										       : node;
+	return pv_bits_has(tree->statics, node) ||
+			       !pv_start_counts(tree, skeleton->result, start, node)
+		       ? PV_NO_NODE
+		       : node;
 }
 
 static void add_way_down(struct skeleton *skeleton, pv_node node)
@@ -48,12 +50,26 @@ static void share(struct skeleton *skeleton, pv_node node, pv_node first_reached
 		pv_bits_add(skeleton->kept, first_reached_from);
 }
 
+/* Whether the arc leads from one start to the next, and the runtime's notes make them one root. */
+static bool joins_pieces(const struct pv_tree *tree, const struct pv_arc *arc)
+{
+	if (pv_tree_parent(tree, arc->from) != PV_NO_NODE ||
+	    tree->links[arc->to] != tree->links[arc->from] + 1)
+		return false;
+	const struct pv_start *first = pv_tree_start(tree, arc->from), *second = first + 1;
+	return first->detail && first->detail == second->detail && first->sort == second->sort &&
+	       first->rank == second->rank;
+}
+
 static void find_shared(struct skeleton *skeleton)
 {
 	const struct pv_graph *graph = skeleton->graph;
 	const struct pv_tree *tree = skeleton->tree;
 	pv_vec_each(arc, &tree->surplus) {
-		share(skeleton, arc->to, pv_tree_parent(tree, arc->to));
+		bool joins = joins_pieces(tree, arc);
+		if (joins)
+			pv_bits_add(skeleton->result->pieces, arc->to);
+		share(skeleton, arc->to, joins ? arc->from : pv_tree_parent(tree, arc->to));
 		add_way_down(skeleton, arc->from);
 	}
 	pv_vec_each(edge, &graph->keyed) {

@@ -12,15 +12,18 @@ struct pv_dominance {
 	pv_node *parents; /* each node's immediate dominator, or PV_NO_NODE if only the roots */
 	uint64_t *shared; /* the nodes that something other than one referrer keeps */
 	uint64_t *solely; /* the nodes that one start alone keeps */
+	uint64_t *pieces; /* those that only continue a root, as the older chunks of a stack do */
 };
 
 struct pv_error *pv_skeleton_solve(const struct pv_graph *graph, const struct pv_tree *tree,
 				   struct pv_dominance *dominance);
 
-/* False for a start that is kept only to be finalized, while its target is alive anyway. */
-static inline bool pv_start_counts(const struct pv_tree *tree, const struct pv_start *start,
-				   pv_node target)
+/* False for a later piece, and for a start kept only to be finalized whose target lives anyway. */
+static inline bool pv_start_counts(const struct pv_tree *tree, const struct pv_dominance *dominance,
+				   const struct pv_start *start, pv_node target)
 {
+	if (pv_bits_has(dominance->pieces, target))
+		return false;
 	return start->rank != PV_RANK_DYING || (pv_tree_parent(tree, target) == PV_NO_NODE &&
 						pv_tree_start(tree, target)->rank == PV_RANK_DYING);
 }

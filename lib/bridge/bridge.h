@@ -67,6 +67,9 @@ PV_EXPORT void pv_bridge_destroy(struct pv_bridge *bridge);
 PV_EXPORT void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv,
 			     bool changed, struct pv_bridge_reply *reply);
 
+/* Before each query: the core file that is all of GDB's target, to be read in place; or NULL. */
+PV_EXPORT void pv_bridge_set_core(struct pv_bridge *bridge, const char *path);
+
 /* For the callbacks. `code` is an error code's name, as in JSON. */
 PV_EXPORT void pv_bridge_fail(struct pv_bridge *bridge, const char *code, const char *message);
 PV_EXPORT bool pv_bridge_add_thread(struct pv_bridge *bridge, int64_t id,

@@ -4,6 +4,7 @@
 
 #include "bridge/bridge.h"
 #include "query/query.h"
+#include "target/core_file.h"
 
 struct pv_gdb_target {
 	struct pv_target base;
@@ -11,6 +12,7 @@ struct pv_gdb_target {
 	PV_VEC(struct pv_thread) threads;
 	PV_VEC(struct pv_image) images; /* which own their strings */
 	uint64_t threads_epoch;
+	struct pv_core_file *core; /* the file that GDB is reading, or NULL */
 };
 
 enum pv_rr_dialect {

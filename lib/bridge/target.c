@@ -15,6 +15,54 @@ static struct pv_error *read_memory(struct pv_target *base, pv_addr address, voi
 	return pv_error_fault(address);
 }
 
+static void drop_core(struct pv_gdb_target *target)
+{
+	if (!target->core)
+		return;
+	pv_core_file_close(target->core);
+	free(target->core);
+	target->core = NULL;
+	target->base.epoch++;
+}
+
+void pv_bridge_set_core(struct pv_bridge *bridge, const char *path)
+{
+	struct pv_gdb_target *target = &bridge->target;
+	if (target->core && !(path && pv_core_file_intact(target->core)))
+		drop_core(target);
+	if (target->core || !path)
+		return;
+	target->core = malloc(sizeof(*target->core));
+	if (target->core && !pv_succeeded(pv_core_file_open(target->core, path))) {
+		pv_core_file_close(target->core);
+		free(target->core);
+		target->core = NULL;
+	}
+}
+
+/* The path may have come to name another core since GDB opened it. */
+static bool is_same_core(const struct pv_gdb_target *target)
+{
+	pv_vec_each(thread, &target->core->threads)
+		if (target->threads.count && thread->id == target->threads.items[0].id)
+			return !memcmp(thread->regs.r, target->threads.items[0].regs.r,
+				       (PV_RIP + 1) * sizeof(uint64_t));
+	return false;
+}
+
+static const uint64_t *borrow(struct pv_target *base, pv_addr address, size_t size)
+{
+	struct pv_gdb_target *target = (struct pv_gdb_target *)base;
+	if (!target->core || !is_same_core(target))
+		return NULL;
+	const uint64_t *words = pv_core_file_borrow(target->core, address, size);
+	char sample[PV_PAGE_SIZE];
+	size = PV_MIN(size, sizeof(sample));
+	bool agrees = words && pv_succeeded(read_memory(base, address, sample, size)) &&
+		      !memcmp(words, sample, size);
+	return agrees ? words : NULL;
+}
+
 bool pv_bridge_add_thread(struct pv_bridge *bridge, int64_t id, const uint64_t *registers)
 {
 	struct pv_thread thread = {.id = id};
@@ -95,13 +143,16 @@ static struct pv_error *get_images(struct pv_target *base, const struct pv_image
 
 void pv_gdb_target_init(struct pv_gdb_target *target, struct pv_bridge *bridge)
 {
-	static const struct pv_target_ops ops = {
-		.read = read_memory, .threads = get_threads, .images = get_images};
+	static const struct pv_target_ops ops = {.read = read_memory,
+						 .threads = get_threads,
+						 .images = get_images,
+						 .borrow = borrow};
 	*target = (struct pv_gdb_target){.base.ops = &ops, .bridge = bridge};
 }
 
 void pv_gdb_target_deinit(struct pv_gdb_target *target)
 {
+	drop_core(target);
 	pv_vec_deinit(&target->threads);
 	drop_images(target);
 }

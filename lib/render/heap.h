@@ -6,6 +6,7 @@
 
 void pv_write_census(const json_t *document, struct pv_text *out);
 void pv_write_objects(const json_t *document, struct pv_text *out);
+void pv_write_dominators(const json_t *document, struct pv_text *out);
 void pv_write_inspect(const json_t *document, struct pv_text *out);
 void pv_write_retainers(const json_t *document, struct pv_text *out);
 
