@@ -1,0 +1,58 @@
+"""Recording and tracing, against the native run of Modules."""
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Callable, NamedTuple, Optional
+
+from .report import Report
+
+WORKLOAD = ["./Modules", "1000000", "1231"]
+SUM = "500006400001\n"
+
+
+class Case(NamedTuple):
+    name: str
+    command: list[str]
+    is_right: Callable[[str], bool]
+    target: Optional[float] = None
+
+
+def names_the_parser(output: str) -> bool:
+    document = json.JSONDecoder().raw_decode(output, output.index("{"))[0]
+    return bool(document["allocation"]["function"] == "Main.fromParser" and document["moves"])
+
+
+def cases(provenance: str) -> list[Case]:
+    at = ["--at", "break:look_here"]
+    in_gdb = ["--", "-nx", "-batch", "-ex", "provenance trace $rdi --timeline gdb --json"]
+    return [
+        Case("native", WORKLOAD, SUM.__eq__),
+        Case("record", [provenance, "record", "-o", "run", "--", *WORKLOAD], SUM.__eq__, 1.3),
+        Case("trace", [provenance, "trace", "run", "$rdi", *at, "--json"], names_the_parser, 5),
+        Case("trace, gdb timeline", [provenance, "replay", "run", *at, *in_gdb], names_the_parser),
+    ]
+
+
+def seconds(case: Case, folder: Path) -> float:
+    start = time.perf_counter()
+    result = subprocess.run(case.command, cwd=folder, capture_output=True, text=True)
+    elapsed = time.perf_counter() - start
+    if result.returncode or not case.is_right(result.stdout):
+        sys.exit(f"bench: '{case.name}' gave a wrong answer:\n{result.stdout}{result.stderr}")
+    return elapsed
+
+
+def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    all_cases = cases(str(build / "provenance"))
+    table = []
+    for _ in range(1 + rounds):
+        table.append([seconds(case, folder) for case in all_cases])
+        shutil.rmtree(folder / "run")
+    columns = list(zip(*table[1:]))
+    report.heading(" ".join(WORKLOAD))
+    for case, column in zip(all_cases, columns):
+        report.ratio(case.name, column, statistics.median(columns[0]), case.target)
