@@ -74,9 +74,9 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	struct opening opening = {.tracer = tracer, .fence = fence, .shortcut = shortcut};
-	const struct pv_probe probes[] = {
-		[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word),
-		[COLLECTION_START] = {.address = runtime->ops->history->collection_start(runtime)}};
+	struct pv_probe probes[2] = {[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word)};
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START,
+				       &probes[COLLECTION_START]));
 	const struct pv_run run = {.direction = PV_BACKWARD,
 				   .probes = probes,
 				   .probe_count = PV_COUNT(probes),

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define FIRST_FRAMES 64
+#define DEMAND_FRAMES 4096
 #define MOST_FRAMES 262144
 
 struct inquiry {
@@ -50,47 +51,46 @@ static bool is_mine(const struct pv_blame_rules *rules, const struct pv_place *p
 	return false;
 }
 
-/* The first frame from `from` on that is the user's, or is a thunk if those count; or the count. */
-static size_t next_frame(const struct inquiry *inquiry, size_t from, bool or_thunk)
-{
-	const struct pv_place *frames = inquiry->stack.items;
-	while (from < inquiry->stack.count && !is_mine(inquiry->rules, &frames[from]) &&
-	       !(or_thunk && frames[from].thunk))
-		from++;
-	return from;
-}
-
-/* The user's frame that demanded the thunk that is being evaluated; or the count. */
-static size_t forcing_frame(const struct inquiry *inquiry)
-{
-	size_t at = 0;
-	while (at < inquiry->stack.count && !inquiry->stack.items[at].thunk)
-		at++;
-	return next_frame(inquiry, PV_MIN(at + 1, inquiry->stack.count), false);
-}
-
-static size_t deciding_frame(const struct inquiry *inquiry)
-{
-	return next_frame(inquiry, 0, true);
-}
-
-/* Reads as much of the stack as it takes to find a frame, since a stack may be very deep. */
-static struct pv_error *find_frame(struct inquiry *inquiry, const struct pv_thread *thread,
-				   size_t (*find)(const struct inquiry *),
-				   const struct pv_place **frame)
+/* The first frame that is the user's or is a thunk, or NULL. A stack may be very deep. */
+static struct pv_error *deciding_frame(struct inquiry *inquiry, const struct pv_thread *thread,
+				       const struct pv_place **deciding)
 {
 	struct pv_runtime *runtime = inquiry->tracer->runtime;
-	*frame = NULL;
-	for (size_t limit = FIRST_FRAMES; !*frame && limit <= MOST_FRAMES; limit *= 8) {
+	*deciding = NULL;
+	for (size_t limit = FIRST_FRAMES; limit <= MOST_FRAMES; limit *= 8) {
 		inquiry->stack.count = 0;
 		PV_TRY(runtime->ops->stack(runtime, thread, limit, &inquiry->stack));
-		size_t index = find(inquiry);
-		if (index < inquiry->stack.count)
-			*frame = &inquiry->stack.items[index];
-		else if (inquiry->stack.count < limit)
+		pv_vec_each(frame, &inquiry->stack)
+			if (!*deciding && (frame->thunk || is_mine(inquiry->rules, frame)))
+				*deciding = frame;
+		if (*deciding || inquiry->stack.count < limit)
 			break;
 	}
 	return NULL;
+}
+
+static bool same_line(const struct pv_place *a, const struct pv_place *b)
+{
+	if (a->line || b->line)
+		return a->line == b->line && !strcmp(a->file, b->file);
+	return a->function && b->function && !strcmp(a->function, b->function);
+}
+
+/* The line that built a value also forces its own inner thunks, so any other is a better answer. */
+static void note_forcer(const struct inquiry *inquiry, const pv_place_vec *stack)
+{
+	struct pv_blame *blame = inquiry->blame;
+	bool lazy = false;
+	pv_vec_each(frame, stack) {
+		if (lazy && is_mine(inquiry->rules, frame)) {
+			bool is_other = !same_line(frame, &blame->place);
+			if (is_other || (!blame->forced_by.pc && !frame->thunk))
+				blame->forced_by = *frame;
+			if (is_other)
+				return;
+		}
+		lazy |= frame->thunk != 0;
+	}
 }
 
 /* The outermost library function before `frame` is the nearest to what the user called. */
@@ -124,7 +124,7 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 	struct pv_runtime *runtime = inquiry->tracer->runtime;
 	const struct pv_place *frame;
 	*thunk = 0;
-	PV_TRY(find_frame(inquiry, &birth->thread, deciding_frame, &frame));
+	PV_TRY(deciding_frame(inquiry, &birth->thread, &frame));
 	/* Past a global's own code is only whoever first needed it. */
 	if (frame && runtime->ops->history->is_for_global(runtime, birth->header)) {
 		const struct pv_place *code = inquiry->stack.items;
@@ -145,11 +145,7 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 static struct pv_error *inquire(struct inquiry *inquiry, struct pv_birth birth)
 {
 	struct pv_blame *blame = inquiry->blame;
-	const struct pv_place *forcer;
 	pv_addr thunk;
-	PV_TRY(find_frame(inquiry, &birth.thread, forcing_frame, &forcer));
-	if (forcer)
-		blame->forced_by = *forcer;
 	for (;; blame->thunks++) {
 		PV_TRY(judge(inquiry, &birth, &thunk));
 		if (!thunk)
@@ -169,7 +165,14 @@ struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_b
 {
 	struct inquiry inquiry = {tracer, rules, blame, {0}};
 	*blame = (struct pv_blame){0};
-	struct pv_error *error = inquire(&inquiry, *birth);
+	struct pv_runtime *runtime = tracer->runtime;
+	pv_place_vec demand = {0};
+	struct pv_error *error =
+		runtime->ops->stack(runtime, &birth->thread, DEMAND_FRAMES, &demand);
+	if (!error)
+		error = inquire(&inquiry, *birth);
+	note_forcer(&inquiry, &demand);
+	pv_vec_deinit(&demand);
 	pv_vec_deinit(&inquiry.stack);
 	if (!error || (error->code != PV_ERR_CANNOT_TELL && error->code != PV_ERR_UNSUPPORTED))
 		return error;

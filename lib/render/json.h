@@ -15,7 +15,8 @@ json_t *pv_json_count(uint64_t count);
 /* Any bytes: what is not UTF-8 becomes U+FFFD. NULL becomes null. */
 json_t *pv_json_string(const char *text);
 json_t *pv_json_bytes(const void *bytes, size_t size);
-/* {function, file, line, pc, symbol}, or null if `place` is NULL or nothing is known of it. */
+/* {function, file, line, last_line, pc, symbol}, or null if `place` is NULL or nothing is known of
+ * it. */
 json_t *pv_json_place(const struct pv_place *place);
 json_t *pv_json_places(const struct pv_place *places, size_t count);
 /* {kind, name, place}, or null if it has no kind. */

@@ -102,6 +102,15 @@ static void write_note(struct pv_text *out, const json_t *document)
 		pv_text_printf(out, "%s\n", pv_json_get_string(document, "note"));
 }
 
+static bool reads_alike(const json_t *a, const json_t *b)
+{
+	static const char *const keys[] = {"function", "file", "line"};
+	bool alike = json_is_integer(json_object_get(a, "line"));
+	for (size_t i = 0; i < PV_COUNT(keys); i++)
+		alike &= json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i]));
+	return alike || json_equal(a, b);
+}
+
 static void write_callers(struct pv_text *out, const json_t *allocation)
 {
 	const json_t *stack = json_object_get(allocation, "stack");
@@ -110,7 +119,7 @@ static void write_callers(struct pv_text *out, const json_t *allocation)
 	for (size_t lines = 0; at < count && lines < MOST_CALLERS_SHOWN; lines++) {
 		const json_t *frame = json_array_get(stack, at);
 		size_t first = at;
-		while (json_equal(frame, json_array_get(stack, at)))
+		while (at < count && reads_alike(frame, json_array_get(stack, at)))
 			at++;
 		pv_text_printf(out, "  called from ");
 		pv_write_place(out, frame);

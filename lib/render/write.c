@@ -85,6 +85,8 @@ static void write_line(struct pv_text *out, const json_t *place)
 	pv_write_key(out, place, "file");
 	if (pv_json_get_count(place, "line"))
 		pv_text_printf(out, ":%" PRIu64, pv_json_get_count(place, "line"));
+	if (pv_json_get_count(place, "last_line"))
+		pv_text_printf(out, "-%" PRIu64, pv_json_get_count(place, "last_line"));
 }
 
 void pv_write_place(struct pv_text *out, const json_t *place)

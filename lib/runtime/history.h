@@ -68,8 +68,6 @@ struct pv_history_ops {
 	 */
 	bool (*copier)(struct pv_runtime *runtime, const struct pv_thread *thread,
 		       struct pv_probe *entry, enum pv_reg *slot);
-	/* Code that is run once, as each collection starts. */
-	pv_addr (*collection_start)(struct pv_runtime *runtime);
 	pv_addr (*untag)(uint64_t pointer);
 	/* Why the program may have a static object where it made a new one; NULL if it does not. */
 	const char *(*explain_static)(struct pv_runtime *runtime, pv_addr address);

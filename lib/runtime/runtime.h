@@ -15,6 +15,7 @@ struct pv_place {
 	const char *function; /* as the source names it */
 	const char *file;
 	unsigned line;
+	unsigned last_line; /* if the code is known only to be from some line up to this one */
 	pv_addr pc;
 	const char *symbol; /* the ELF symbol that covers pc, or failing that the one before it */
 	bool in_runtime;    /* part of the runtime system, not of the program or its libraries */

@@ -115,6 +115,7 @@ void pv_debug_info_destroy(struct pv_debug_info *info)
 			free(file->path);
 		pv_vec_deinit(&unit->files);
 		pv_vec_deinit(&unit->rows);
+		pv_vec_deinit(&unit->stretches);
 		pv_vec_deinit(&unit->functions);
 	}
 	pv_vec_deinit(&info->units);
@@ -157,6 +158,9 @@ bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_sour
 	if (row && (function ? row->address >= function->start : !unit->functions.count)) {
 		source->file = unit->files.items[row->file].given;
 		source->line = row->line;
+		const struct pv_stretch *stretch = pv_unit_stretch(unit, pc);
+		if (stretch && stretch->first_line == row->line)
+			source->last_line = stretch->last_line;
 	}
 	return true;
 }

@@ -48,7 +48,8 @@ static void read_names(const struct pv_unit *unit, Dwarf_Die die, struct pv_func
 /* A DIE whose children have yet to be seen. */
 struct pending {
 	Dwarf_Off offset;
-	size_t function; /* the index, plus one, of the function that it lies in */
+	size_t function;	 /* the index, plus one, of the function that it lies in */
+	struct pv_stretch lines; /* which a block with no notes of its own inherits */
 };
 
 struct walk {
@@ -80,8 +81,19 @@ static void add_block(struct walk *walk, struct pv_function *function)
 		function->end = PV_MAX(function->end, range->end);
 }
 
-static void visit(struct walk *walk, Dwarf_Die die, size_t function)
+static void add_stretch(struct walk *walk, Dwarf_Die block, struct pv_stretch *stretch)
 {
+	pv_block_lines(walk->unit, block, stretch);
+	if (!walk->ranges.count || stretch->last_line == stretch->first_line)
+		return;
+	stretch->start = walk->ranges.items[0].start;
+	stretch->end = walk->ranges.items[0].end;
+	(void)pv_vec_push(&walk->unit->stretches, *stretch);
+}
+
+static void visit(struct walk *walk, Dwarf_Die die, struct pending parent)
+{
+	size_t function = parent.function;
 	struct pv_unit *unit = walk->unit;
 	Dwarf_Half tag;
 	Dwarf_Off offset;
@@ -95,7 +107,9 @@ static void visit(struct walk *walk, Dwarf_Die die, size_t function)
 		function = add_function(walk, die);
 	else if (function)
 		add_block(walk, &unit->functions.items[function - 1]);
-	(void)pv_vec_push(&walk->pending, (struct pending){offset, function});
+	if (tag == DW_TAG_lexical_block)
+		add_stretch(walk, die, &parent.lines);
+	(void)pv_vec_push(&walk->pending, (struct pending){offset, function, parent.lines});
 }
 
 static void visit_children(struct walk *walk, struct pending parent)
@@ -107,27 +121,29 @@ static void visit_children(struct walk *walk, struct pending parent)
 	dwarf_dealloc_die(die);
 	while (result == DW_DLV_OK) {
 		die = next;
-		visit(walk, die, parent.function);
+		visit(walk, die, parent);
 		result = dwarf_siblingof_b(walk->unit->dwarf, die, true, &next, NULL);
 		dwarf_dealloc_die(die);
 	}
 }
 
-static int compare_functions(const void *left, const void *right)
+/* Functions and stretches both begin with their start. */
+static int compare_starts(const void *left, const void *right)
 {
-	const struct pv_function *a = left, *b = right;
-	return PV_COMPARE(a->start, b->start);
+	const pv_addr *a = left, *b = right;
+	return PV_COMPARE(*a, *b);
 }
 
 static void read_functions(struct pv_unit *unit)
 {
 	struct walk walk = {.unit = unit};
-	visit_children(&walk, (struct pending){unit->offset, 0});
+	visit_children(&walk, (struct pending){.offset = unit->offset});
 	while (walk.pending.count)
 		visit_children(&walk, walk.pending.items[--walk.pending.count]);
 	pv_vec_deinit(&walk.pending);
 	pv_vec_deinit(&walk.ranges);
-	pv_vec_sort(&unit->functions, compare_functions);
+	pv_vec_sort(&unit->functions, compare_starts);
+	pv_vec_sort(&unit->stretches, compare_starts);
 	unit->functions_read = true;
 }
 

@@ -39,6 +39,7 @@ struct pv_source {
 	const char *unit; /* the compilation unit's file */
 	const char *file; /* as the compiler was given it */
 	unsigned line;
+	unsigned last_line; /* if this stretch of code is for several lines: the last */
 };
 
 struct pv_symbols;

@@ -12,6 +12,12 @@ struct pv_function {
 	const char *name, *linkage_name;
 };
 
+/* Code that the line table gives one line, though it is for all of these. */
+struct pv_stretch {
+	pv_addr start, end;
+	uint32_t first_line, last_line;
+};
+
 /* Holds from `address` up to the next row. */
 struct pv_line_row {
 	pv_addr address;
@@ -35,6 +41,7 @@ struct pv_unit {
 	pv_addr base;
 	bool functions_read, lines_read;
 	PV_VEC(struct pv_function) functions;
+	PV_VEC(struct pv_stretch) stretches; /* read with the functions */
 	PV_VEC(struct pv_line_row) rows;
 	PV_VEC(struct pv_unit_file) files;
 };
@@ -43,6 +50,9 @@ struct pv_unit {
 const char *pv_die_text(Dwarf_Die die, Dwarf_Half attribute);
 
 const struct pv_function *pv_unit_function(struct pv_unit *unit, pv_addr pc);
+/* Sets the lines of a stretch from GHC's notes on a lexical block, if it has any. */
+void pv_block_lines(const struct pv_unit *unit, Dwarf_Die block, struct pv_stretch *stretch);
+const struct pv_stretch *pv_unit_stretch(struct pv_unit *unit, pv_addr pc);
 const struct pv_line_row *pv_unit_row(struct pv_unit *unit, pv_addr pc);
 /* As `pv_symbols_line`, adding `bias` to each address. */
 struct pv_error *pv_unit_line(struct pv_unit *unit, const char *file, unsigned line, pv_addr bias,

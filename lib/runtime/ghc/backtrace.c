@@ -62,18 +62,45 @@ static void add_frames(struct backtrace *trace, pv_addr top, pv_addr end)
 	}
 }
 
+static void add_stacks(struct backtrace *trace, pv_addr tso, pv_addr running, pv_addr top)
+{
+	struct pv_ghc *ghc = trace->ghc;
+	pv_addr_vec stacks = {0};
+	pv_ghc_thread_stacks(ghc, tso, &stacks);
+	pv_vec_each(stack, &stacks)
+		add_frames(trace, *stack == running ? top : pv_ghc_stack_top(ghc, *stack),
+			   pv_ghc_stack_end(ghc, *stack));
+	pv_vec_deinit(&stacks);
+}
+
+/* The scheduler grows a stack for a thread that has stopped, which it keeps in a register. */
+static pv_addr overflowing_thread(struct pv_ghc *ghc, const struct pv_thread *thread)
+{
+	static const enum pv_reg saved[] = {PV_RBX, PV_RBP, PV_R12, PV_R13, PV_R14, PV_R15};
+	struct pv_symbol symbol;
+	pv_addr tso = 0;
+	if (!pv_symbols_find(ghc->runtime.symbols, "threadStackOverflow", &symbol) ||
+	    thread->regs.r[PV_RIP] - symbol.address >= symbol.size)
+		return 0;
+	for (size_t i = 0; i < PV_COUNT(saved); i++) {
+		pv_addr value = thread->regs.r[saved[i]];
+		if (value == tso || !pv_ghc_in_heap(ghc, value) ||
+		    !pv_ghc_closure_is(ghc, value, GHC_TSO))
+			continue;
+		if (tso)
+			return 0;
+		tso = value;
+	}
+	return tso;
+}
+
 static void add_haskell_frames(struct backtrace *trace, const struct pv_ghc_mutator *mutator)
 {
 	struct pv_ghc *ghc = trace->ghc;
 	pv_addr top = mutator->whole, doubtful = mutator->doubtful_frame;
 	if (doubtful && !pv_ghc_same_procedure(ghc, pv_ghc_word(ghc, doubtful), trace->last_pc))
 		top = doubtful;
-	pv_addr_vec stacks = {0};
-	pv_ghc_thread_stacks(ghc, mutator->tso, &stacks);
-	pv_vec_each(stack, &stacks)
-		add_frames(trace, *stack == mutator->stack ? top : pv_ghc_stack_top(ghc, *stack),
-			   pv_ghc_stack_end(ghc, *stack));
-	pv_vec_deinit(&stacks);
+	add_stacks(trace, mutator->tso, mutator->stack, top);
 }
 
 struct pv_error *pv_ghc_backtrace(struct pv_runtime *runtime, const struct pv_thread *thread,
@@ -82,6 +109,9 @@ struct pv_error *pv_ghc_backtrace(struct pv_runtime *runtime, const struct pv_th
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	struct backtrace trace = {.ghc = ghc, .frames = frames, .room = limit};
 	add_c_frames(&trace, thread);
+	pv_addr overflowing = overflowing_thread(ghc, thread);
+	if (overflowing)
+		add_stacks(&trace, overflowing, 0, 0);
 	pv_ghc_find_mutators(ghc);
 	pv_vec_each(mutator, &ghc->mutators)
 		if (mutator->found && mutator->thread == thread->id)

@@ -160,11 +160,6 @@ static bool copier(struct pv_runtime *runtime, const struct pv_thread *thread,
 	return false;
 }
 
-static pv_addr collection_start(struct pv_runtime *runtime)
-{
-	return ((const struct pv_ghc *)runtime)->collector.address;
-}
-
 static const char *explain_static(struct pv_runtime *runtime, pv_addr address)
 {
 	struct pv_symbol table;
@@ -203,7 +198,6 @@ const struct pv_history_ops pv_ghc_history = {
 	.observe = observe,
 	.forwarded = forwarded,
 	.copier = copier,
-	.collection_start = collection_start,
 	.untag = untag,
 	.explain_static = explain_static,
 	.explain_death = explain_death,

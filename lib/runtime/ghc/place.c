@@ -57,7 +57,8 @@ static bool in_runtime(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *b
 		return false;
 	if (!image->is_program)
 		return pv_ghc_in_c_library(ghc, pc);
-	if (!before->name || is_cmm(before->name))
+	if (!before->name || is_cmm(before->name) || !strcmp(before->name, "_start") ||
+	    (!strcmp(before->name, "main") && covers(before, pc)))
 		return true;
 	return !is_haskell(before->name) &&
 	       (pc > ghc->at.last_library_code || (pc < ghc->at.entry_point && covers(before, pc)));
@@ -222,6 +223,7 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 		place->function = is_c ? source.function : name_from_dwarf(ghc, &source, true);
 		place->file = source.line ? source.file : NULL;
 		place->line = source.line;
+		place->last_line = source.last_line;
 		if (!place->function)
 			place->function = name_from_line(ghc, pc);
 	}
@@ -273,6 +275,7 @@ void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_p
 	if (call && pv_symbols_source(ghc->runtime.symbols, call, &source) && source.line) {
 		place->file = source.file;
 		place->line = source.line;
+		place->last_line = source.last_line;
 	}
 }
 
