@@ -3,9 +3,14 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analysis/lineage.h"
 #include "base/text.h"
 
-#define FIRST_FRAMES 64
+#define SHORT_CHAIN 8
+/* What tracing one thunk costs, in thunks skipped. */
+#define TRACE_WEIGHT 200
+#define SLOW_TRACE_WEIGHT 10000
+#define FIRST_FRAMES 4
 #define DEMAND_FRAMES 4096
 #define MOST_FRAMES 262144
 
@@ -14,6 +19,7 @@ struct inquiry {
 	const struct pv_blame_rules *rules;
 	struct pv_blame *blame;
 	pv_place_vec stack;
+	struct pv_lineage lineage;
 };
 
 /* A pattern may also give just the module of a function, or a part of a file's path. */
@@ -142,20 +148,35 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 	return NULL;
 }
 
+static pv_addr library_thunk(void *context, const struct pv_thread *thread)
+{
+	struct inquiry *inquiry = context;
+	const struct pv_place *frame;
+	if (!pv_succeeded(deciding_frame(inquiry, thread, &frame)) || !frame ||
+	    is_mine(inquiry->rules, frame))
+		return 0;
+	return frame->thunk;
+}
+
 static struct pv_error *inquire(struct inquiry *inquiry, struct pv_birth birth)
 {
 	struct pv_blame *blame = inquiry->blame;
-	pv_addr thunk;
-	for (;; blame->thunks++) {
+	bool is_quick = inquiry->tracer->timeline->cheap_steps;
+	uint64_t weight = is_quick ? TRACE_WEIGHT : SLOW_TRACE_WEIGHT;
+	for (uint64_t traces = 0;; traces++, blame->thunks++) {
+		pv_addr thunk;
 		PV_TRY(judge(inquiry, &birth, &thunk));
 		if (!thunk)
 			return NULL;
-		if (blame->thunks == inquiry->rules->most_thunks)
+		if (blame->thunks + traces * weight >= inquiry->rules->most_thunks)
 			return pv_error(PV_ERR_CANNOT_TELL,
 					"It comes from a chain of over %" PRIu64
 					" library thunks, such as a long lazy list. "
-					"Trace an earlier element, or allow more with --thunks N.",
-					blame->thunks);
+					"Trace an earlier element, or raise --thunks from %" PRIu64
+					".",
+					blame->thunks, inquiry->rules->most_thunks);
+		if (is_quick && traces >= SHORT_CHAIN)
+			PV_TRY(pv_lineage_skip(&inquiry->lineage, &birth, &thunk, &blame->thunks));
 		PV_TRY(pv_back_to_allocation(inquiry->tracer, thunk, NULL, NULL, &birth));
 	}
 }
@@ -163,7 +184,8 @@ static struct pv_error *inquire(struct inquiry *inquiry, struct pv_birth birth)
 struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_birth *birth,
 			       const struct pv_blame_rules *rules, struct pv_blame *blame)
 {
-	struct inquiry inquiry = {tracer, rules, blame, {0}};
+	struct inquiry inquiry = {tracer, rules, blame,
+				  .lineage = {tracer, library_thunk, &inquiry}};
 	*blame = (struct pv_blame){0};
 	struct pv_runtime *runtime = tracer->runtime;
 	pv_place_vec demand = {0};
@@ -174,6 +196,7 @@ struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_b
 	note_forcer(&inquiry, &demand);
 	pv_vec_deinit(&demand);
 	pv_vec_deinit(&inquiry.stack);
+	pv_vec_deinit(&inquiry.lineage.makers);
 	if (!error || (error->code != PV_ERR_CANNOT_TELL && error->code != PV_ERR_UNSUPPORTED))
 		return error;
 	blame->why_not = error;

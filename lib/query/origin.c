@@ -2,7 +2,7 @@
 
 #include "render/trace.h"
 
-#define DEFAULT_THUNKS 300
+#define DEFAULT_THUNKS 250000
 
 struct pv_error *pv_request_blame_rules(const struct pv_request *request,
 					struct pv_blame_rules *rules)

@@ -8,7 +8,7 @@
 #define PV_BLAME_OPTIONS                                                                           \
 	{"mine", "PATTERN", "which modules, functions or files are yours to blame"},               \
 	{                                                                                          \
-		"thunks", "N", "follow at most N library thunks back for the blame (default 300)"  \
+		"thunks", "N", "how far to follow library thunks for the blame (default 250000)"   \
 	}
 
 struct pv_error *pv_request_blame_rules(const struct pv_request *request,
