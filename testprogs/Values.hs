@@ -96,6 +96,14 @@ slices = do
   forM [1 .. 20 :: Int] (\n -> fresh (B.take 10 . B.pack) (take 50000 (cycle (show n)))) >>= held
   stop
 
+-- Until the next collection, an indirection stands wherever there was a thunk.
+uncollected :: IO ()
+uncollected = do
+  performMajorGC
+  texts <- forM [1 .. 5 :: Int] (\_ -> fresh id "lazy" >>= \text -> pure (map succ text))
+  evaluate (force texts) >>= held
+  lookHere nullPtr
+
 growth :: IO ()
 growth = do
   table <- newIORef M.empty
@@ -113,4 +121,5 @@ main = getArgs >>= \args -> case args of
   ["previews"] -> previews
   ["duplicates"] -> duplicates
   ["slices"] -> slices
+  ["uncollected"] -> uncollected
   _ -> growth

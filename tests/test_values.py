@@ -52,6 +52,15 @@ def test_a_string_is_listed_whole_even_if_cyclic_or_huge(ask):
         assert sum(row[key] for row in census["types"]) == census[key]
 
 
+def test_a_string_is_whole_across_indirections(ask):
+    assert rows(ask("uncollected", "census"))["BLACKHOLE"]["objects"] > 20
+    listed = [(item["preview"], item["size"])
+              for item in ask("uncollected", "objects", "String")["objects"]]
+    assert [item for item in listed if "{" in item[0]] == [('"mb{z"', 4 * CELL)] * 5
+    [group] = ask("uncollected", "census", "--duplicates")["duplicates"]
+    assert (group["count"], group["bytes"]) == (5, 4 * 4 * CELL)
+
+
 def test_a_slice_shows_what_it_uses_and_holds(ask):
     found = {item["preview"].split()[0]: item for name in ("ByteString", "Text")
              for item in ask("previews", "objects", name)["objects"]}

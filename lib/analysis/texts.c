@@ -1,5 +1,7 @@
 #include "analysis/texts.h"
 
+#include "analysis/walk.h"
+
 #define MAX_INDIRECTIONS 1000
 
 struct pv_error *pv_texts_mark(struct pv_marks *set, pv_addr address)
@@ -10,15 +12,6 @@ struct pv_error *pv_texts_mark(struct pv_marks *set, pv_addr address)
 	if (!word)
 		return pv_error_no_memory();
 	*word |= pv_marks_bit(address);
-	return NULL;
-}
-
-/* The walk has already counted what cannot be read, and made the answer partial. */
-static struct pv_error *unless_damage(struct pv_error *error)
-{
-	if (error && error->code != PV_ERR_NOT_OBJECT && error->code != PV_ERR_BAD_HEAP)
-		return error;
-	pv_error_free(error);
 	return NULL;
 }
 
@@ -40,15 +33,50 @@ struct pv_error *pv_texts_each(struct pv_texts *texts, struct pv_marks *set,
 		struct pv_object object;
 		struct pv_error *error =
 			graph->runtime->ops->object_at(graph->runtime, address, &object);
-		PV_TRY(error ? unless_damage(error) : visit(context, &object));
+		PV_TRY(error ? pv_forgive_damage(error) : visit(context, &object));
 	}
 	return NULL;
 }
 
-struct sorting {
+/* A pass over all the live objects. `targets` are those of the outline, if it has a size. */
+struct pass {
+	struct pv_edge_visitor visitor;
 	struct pv_texts *texts;
+	struct pv_error *(*visit)(struct pass *pass, pv_addr address, struct pv_outline outline,
+				  const pv_addr *targets);
 	PV_VEC(enum pv_shape) shapes; /* by pv_object.type */
+	pv_addr_vec targets;	      /* of an object that has no outline */
+	bool failed;
 };
+
+static struct pv_error *visit_batch(struct pass *pass, struct pv_batch *batch, uint32_t first)
+{
+	const struct pv_graph *graph = pass->texts->graph;
+	if (first % PV_TICK_INTERVAL == 0)
+		PV_TRY(pv_progress_tick(graph->progress, "Finding strings", first,
+					graph->live.count));
+	batch->count = PV_MIN(graph->live.count - first, PV_BATCH_OBJECTS);
+	pv_marks_select(&graph->live, first, batch->count, batch->addresses);
+	PV_TRY(graph->runtime->ops->outline(graph->runtime, batch));
+	const pv_addr *targets = batch->targets;
+	for (size_t i = 0; i < batch->count; i++) {
+		PV_TRY(pv_forgive_damage(
+			pass->visit(pass, batch->addresses[i], batch->outlines[i], targets)));
+		targets += batch->outlines[i].targets;
+	}
+	return NULL;
+}
+
+static struct pv_error *run_pass(struct pass *pass)
+{
+	struct pv_batch *batch = malloc(sizeof(*batch));
+	struct pv_error *error = batch ? NULL : pv_error_no_memory();
+	for (uint32_t first = 0; !error && first < pass->texts->graph->live.count;
+	     first += PV_BATCH_OBJECTS)
+		error = visit_batch(pass, batch, first);
+	free(batch);
+	return error;
+}
 
 static struct pv_error *sort_cell(struct pv_texts *texts, const struct pv_object *object)
 {
@@ -76,20 +104,30 @@ static struct pv_error *sort_slice(struct pv_texts *texts, const struct pv_objec
 	return pv_texts_mark(&texts->slices, object->address);
 }
 
-static struct pv_error *sort_object(void *context, const struct pv_object *object)
+static enum pv_shape shape_of(const struct pass *pass, uint64_t type)
 {
-	const struct sorting *sorting = context;
-	if (object->storage == PV_STORAGE_STATIC || object->type >= sorting->shapes.count)
-		return NULL;
-	if (object->indirectee)
-		return pv_texts_mark(&sorting->texts->indirections, object->address);
-	enum pv_shape shape = sorting->shapes.items[object->type];
-	if (shape == PV_SHAPE_CELL)
-		return sort_cell(sorting->texts, object);
-	return shape == PV_SHAPE_SLICE ? sort_slice(sorting->texts, object) : NULL;
+	return type < pass->shapes.count ? pass->shapes.items[type] : PV_SHAPE_OTHER;
 }
 
-static struct pv_error *sort_objects(struct sorting *sorting)
+static struct pv_error *sort_object(struct pass *pass, pv_addr address, struct pv_outline outline,
+				    const pv_addr *targets)
+{
+	struct pv_runtime *runtime = pass->texts->graph->runtime;
+	struct pv_object object = {.address = address, .size = outline.size, .type = outline.type};
+	(void)targets;
+	if (!outline.size || shape_of(pass, object.type) == PV_SHAPE_INDIRECTION)
+		PV_TRY(runtime->ops->object_at(runtime, address, &object));
+	if (object.storage == PV_STORAGE_STATIC)
+		return NULL;
+	if (object.indirectee)
+		return pv_texts_mark(&pass->texts->indirections, address);
+	if (shape_of(pass, object.type) == PV_SHAPE_CELL)
+		return sort_cell(pass->texts, &object);
+	return shape_of(pass, object.type) == PV_SHAPE_SLICE ? sort_slice(pass->texts, &object)
+							     : NULL;
+}
+
+static struct pv_error *sort_objects(struct pass *sorting)
 {
 	struct pv_graph *graph = sorting->texts->graph;
 	bool any = false;
@@ -101,13 +139,14 @@ static struct pv_error *sort_objects(struct sorting *sorting)
 			return pv_error_no_memory();
 		any |= shape == PV_SHAPE_CELL || shape == PV_SHAPE_SLICE;
 	}
-	return any ? pv_texts_each(sorting->texts, &graph->live, sort_object, sorting) : NULL;
+	return any ? run_pass(sorting) : NULL;
 }
 
 struct pv_error *pv_texts_of(struct pv_graph *graph, struct pv_texts **texts)
 {
 	if (!graph->texts) {
-		struct sorting sorting = {.texts = calloc(1, sizeof(struct pv_texts))};
+		struct pass sorting = {.texts = calloc(1, sizeof(struct pv_texts)),
+				       .visit = sort_object};
 		if (!sorting.texts)
 			return pv_error_no_memory();
 		sorting.texts->graph = graph;
@@ -135,13 +174,6 @@ void pv_texts_destroy(struct pv_texts *texts)
 	free(texts);
 }
 
-struct holding {
-	struct pv_edge_visitor visitor;
-	struct pv_texts *texts;
-	pv_addr_vec targets; /* that matter, of the object being scanned */
-	bool failed;
-};
-
 static bool matters(const struct pv_texts *texts, pv_addr target)
 {
 	return pv_marks_has(&texts->cells, target) || pv_marks_has(&texts->owners, target) ||
@@ -162,28 +194,33 @@ static struct pv_error *hold(struct pv_texts *texts, pv_addr target)
 
 static void note_edge(struct pv_edge_visitor *visitor, const struct pv_edge *edge)
 {
-	struct holding *holding = (struct holding *)visitor;
-	const struct pv_texts *texts = holding->texts;
+	struct pass *pass = (struct pass *)visitor;
+	const struct pv_texts *texts = pass->texts;
 	if (edge->kind != PV_EDGE_WEAK &&
 	    (matters(texts, edge->target) || pv_marks_has(&texts->indirections, edge->target)))
-		holding->failed |= !pv_vec_push(&holding->targets, edge->target);
+		pass->failed |= !pv_vec_push(&pass->targets, edge->target);
 }
 
-static struct pv_error *scan_holder(void *context, const struct pv_object *object)
+static struct pv_error *scan_holder(struct pass *pass, pv_addr address, struct pv_outline outline,
+				    const pv_addr *targets)
 {
-	struct holding *holding = context;
-	struct pv_texts *texts = holding->texts;
+	struct pv_texts *texts = pass->texts;
 	struct pv_runtime *runtime = texts->graph->runtime;
-	struct pv_object scanned;
-	pv_addr address = object->address;
+	size_t count = outline.targets;
 	if (pv_marks_has(&texts->cells, address) || pv_marks_has(&texts->slices, address) ||
 	    pv_marks_has(&texts->owners, address) || pv_marks_has(&texts->indirections, address))
 		return NULL;
-	holding->targets.count = 0;
-	PV_TRY(unless_damage(runtime->ops->scan(runtime, address, &scanned, &holding->visitor)));
-	pv_vec_each(target, &holding->targets)
-		PV_TRY(hold(texts, *target));
-	return holding->failed ? pv_error_no_memory() : NULL;
+	if (!outline.size) {
+		struct pv_object object;
+		pass->targets.count = 0;
+		PV_TRY(pv_forgive_damage(
+			runtime->ops->scan(runtime, address, &object, &pass->visitor)));
+		targets = pass->targets.items;
+		count = pass->targets.count;
+	}
+	for (size_t i = 0; i < count; i++)
+		PV_TRY(hold(texts, targets[i]));
+	return pass->failed ? pv_error_no_memory() : NULL;
 }
 
 struct pv_error *pv_texts_find_holders(struct pv_texts *texts)
@@ -192,9 +229,9 @@ struct pv_error *pv_texts_find_holders(struct pv_texts *texts)
 		return NULL;
 	pv_vec_each(start, &texts->graph->starts)
 		PV_TRY(hold(texts, start->target));
-	struct holding holding = {.visitor = {note_edge}, .texts = texts};
-	struct pv_error *error = pv_texts_each(texts, &texts->graph->live, scan_holder, &holding);
-	pv_vec_deinit(&holding.targets);
+	struct pass pass = {.visitor = {note_edge}, .texts = texts, .visit = scan_holder};
+	struct pv_error *error = run_pass(&pass);
+	pv_vec_deinit(&pass.targets);
 	texts->knows_holders = !error;
 	return error;
 }

@@ -15,7 +15,8 @@ enum pv_shape {
 	PV_SHAPE_OTHER,
 	PV_SHAPE_CELL,
 	PV_SHAPE_SLICE,
-	PV_SHAPE_BUFFER
+	PV_SHAPE_BUFFER,
+	PV_SHAPE_INDIRECTION
 };
 
 struct pv_cell {

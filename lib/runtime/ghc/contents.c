@@ -38,7 +38,9 @@ static bool is_a(struct pv_ghc *ghc, pv_addr closure, const char *name)
 
 static pv_addr field(struct pv_ghc *ghc, pv_addr closure, uint64_t index)
 {
-	return pv_ghc_value(ghc, pv_ghc_pointer(ghc, closure + GHC_PAYLOAD + index * GHC_WORD));
+	uint64_t pointer = pv_ghc_word(ghc, closure + GHC_PAYLOAD + index * GHC_WORD);
+	/* A tagged pointer is never to an indirection, and this saves reading what it points to. */
+	return pointer & GHC_TAG_MASK ? pointer & ~GHC_TAG_MASK : pv_ghc_value(ghc, pointer);
 }
 
 static const struct layout *layout_of(struct pv_ghc *ghc, struct pv_ghc_info *info)
@@ -115,6 +117,8 @@ static enum pv_shape shape(struct pv_runtime *runtime, uint64_t type)
 	struct pv_ghc_info *info = type < ghc->types.count ? ghc->types.items[type] : NULL;
 	if (info && info->type == GHC_ARR_WORDS)
 		return PV_SHAPE_BUFFER;
+	if (info && (info->type == GHC_BLACKHOLE || info->type == GHC_IND))
+		return PV_SHAPE_INDIRECTION;
 	if (is_named(ghc, info, PV_GHC_CONS))
 		return PV_SHAPE_CELL;
 	return layout_of(ghc, info) ? PV_SHAPE_SLICE : PV_SHAPE_OTHER;
