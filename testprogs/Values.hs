@@ -71,7 +71,7 @@ previews = do
   fresh id (replicate 100000 'h') >>= held
   held (3 ^ (10000 :: Int) :: Integer)
   fresh (B.take 5 . B.drop 2 . B.pack) ("..slice" ++ replicate 99993 '.') >>= held
-  fresh T.pack ("..piece" ++ replicate 993 '.') >>= \text -> held (T.takeWhile (/= '.') (T.drop 2 text))
+  fresh T.pack ("..piece" ++ replicate 993 '.') >>= held . T.takeWhile (/= '.') . T.drop 2
   newCStringLen "foreign" >>= U.unsafePackMallocCStringLen >>= held
   forM [1 .. 50] suspend >>= held
   stop
