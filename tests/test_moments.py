@@ -124,7 +124,6 @@ def test_a_crash_has_an_end_but_no_exit(build, record):
     ("break:RtsFlags", "no-such-moment", "is data"),
     ("break:Phases.hs:2", "no-such-moment", "No code"),
     ("break:memcpy", "unsupported", "indirect"),
-    ("break:Main.grow", "unsupported", "not supported yet"),
     ("stop", "no-such-moment", "cut this run short"),
     ("break:", "usage", "break:SYMBOL"),
     ("break:Phases.hs", "usage", "FILE:LINE"),

@@ -91,10 +91,10 @@ def test_other_overflows(build, record, mode, option, status, cause):
 
 
 def test_a_run_with_only_minor_collections(build, record):
-    run = record(build("Endings.hs"), "short", COUNT, "+RTS", "-A64k", "-O8m", "-S/dev/stdout")
-    assert len(re.findall(r"Gen: +1", run.stdout)) == 1
+    run = record(build("Endings.hs"), "short", COUNT, "+RTS", "-A384k", "-S/dev/stdout")
+    assert re.findall(r"Gen: +(\d)\)", run.stdout) == ["0", "1"]
     document = query("census", run.directory)
-    assert document["moment"] == "peak" and items(document) > COUNT - 65536 // 24
+    assert document["moment"] == "peak" and items(document) > COUNT - (384 << 10) // 24
 
 
 def test_a_run_with_no_collection(build, record):

@@ -175,6 +175,12 @@ struct pv_limit {
 };
 #define PV_MAX_LIMITS 4
 
+struct pv_function_entry {
+	pv_addr address;    /* each call that was not inlined comes here once */
+	const char *name;   /* in full */
+	const char *caveat; /* a sentence if some calls may go elsewhere, or NULL */
+};
+
 struct pv_runtime;
 struct pv_contents_ops;
 struct pv_history_ops;
@@ -207,6 +213,12 @@ struct pv_runtime_ops {
 	/* Gives their number. Probes that are often hit come only with their own `exit_status`. */
 	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
 			 struct pv_limit limits[PV_MAX_LIMITS]);
+	/*
+	 * By its name in the source, and with `own_only` not in a library. PV_ERR_NO_MOMENT says why
+	 * there is none, and PV_ERR_AMBIGUOUS lists several.
+	 */
+	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
+					  bool own_only, struct pv_function_entry *entry);
 
 	/*
 	 * The rest need a whole heap. `starts` appends every root, or says why there is no heap to

@@ -1,12 +1,14 @@
-/* The moments break:SYMBOL[:N] and break:FILE:LINE[:N]. */
+/* The moments break:SYMBOL[:N], break:FUNCTION[:N] and break:FILE:LINE[:N]. */
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
 #include "session/internal.h"
 
 struct search {
-	char *name;    /* the symbol, or the file */
-	unsigned line; /* 0 for a symbol */
+	char *name;			   /* the symbol, the function, or the file */
+	unsigned line;			   /* 0 for a symbol */
+	struct pv_function_entry function; /* its address is 0 unless `name` is known to be one */
 	uint64_t wanted, hits;
 	bool ever_found;
 	PV_VEC(struct pv_probe) probes; /* the place's, and then the loader's if it is needed */
@@ -38,13 +40,30 @@ static bool looks_like_file(const char *name)
 	return strchr(name, '/');
 }
 
-static struct pv_error *parse(struct search *search, const char *place)
+static struct pv_error *find_function(struct pv_session *session, const char *name, bool own_only,
+				      struct pv_function_entry *entry)
+{
+	struct pv_runtime *runtime;
+	PV_TRY(pv_session_runtime(session, &runtime));
+	return runtime->ops->find_function(runtime, name, own_only, entry);
+}
+
+/* Main.go and </> look like files. */
+static bool is_file(struct pv_session *session, const char *name)
+{
+	struct pv_function_entry entry;
+	return looks_like_file(name) &&
+	       (islower((unsigned char)*name) || strstr(name, ".hs") ||
+		!pv_succeeded(find_function(session, name, false, &entry)));
+}
+
+static struct pv_error *parse(struct pv_session *session, struct search *search, const char *place)
 {
 	uint64_t last = 1, line = 0;
 	bool numbered = cut_number(search->name, &last);
 	bool is_line = numbered && cut_number(search->name, &line);
 	search->wanted = last;
-	if (!is_line && looks_like_file(search->name)) {
+	if (!is_line && is_file(session, search->name)) {
 		is_line = true;
 		line = numbered ? last : 0;
 		search->wanted = 1;
@@ -52,11 +71,11 @@ static struct pv_error *parse(struct search *search, const char *place)
 	search->line = (unsigned)line;
 	if (*search->name && search->wanted && (!is_line || (line && line <= UINT_MAX)))
 		return NULL;
-	return pv_error(
-		PV_ERR_USAGE,
-		"break:%s is no moment. Write break:SYMBOL[:N] or break:FILE:LINE[:N], counting "
-		"from 1.",
-		place);
+	return pv_error(PV_ERR_USAGE,
+			"break:%s is no moment. Write break:SYMBOL[:N], break:FUNCTION[:N] or "
+			"break:FILE:LINE[:N], counting "
+			"from 1.",
+			place);
 }
 
 static const struct pv_image *image_at(struct pv_symbols *symbols, pv_addr address)
@@ -71,12 +90,19 @@ static struct pv_error *find_symbol(struct search *search, struct pv_symbols *sy
 				    pv_addr_vec *addresses, bool *settled)
 {
 	struct pv_symbol symbol;
+	if (search->function.address) {
+		*settled = true;
+		return pv_vec_push(addresses, search->function.address) ? NULL
+									: pv_error_no_memory();
+	}
 	if (!pv_symbols_find(symbols, search->name, &symbol))
 		return NULL;
 	const struct pv_image *image = image_at(symbols, symbol.address);
 	*settled = image && image->is_program;
 	/* The loader has its own read, mmap and so on, which show only if it has a debug file. */
 	if (!*settled && !symbol.is_global && image == image_at(symbols, search->loader))
+		return NULL;
+	if (!symbol.in_code && !*settled)
 		return NULL;
 	if (!symbol.in_code)
 		return pv_error(
@@ -148,11 +174,6 @@ static struct pv_error *not_found(struct pv_session *session, const struct searc
 			"No code is marked as %s:%u. Optimisation leaves many lines with none: "
 			"try the function's first line, or a symbol.",
 			name, search->line);
-	if (*name >= 'A' && *name <= 'Z' && strchr(name, '.'))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"Source names such as %s are not supported yet in break:. Use "
-				"break:FILE:LINE, or a symbol as `nm` prints it.",
-				name);
 	return pv_error(PV_ERR_NO_MOMENT,
 			"Neither the program nor its libraries have a symbol %s. Use one that `nm` "
 			"prints, or break:FILE:LINE.",
@@ -161,6 +182,14 @@ static struct pv_error *not_found(struct pv_session *session, const struct searc
 
 static struct pv_error *too_few_hits(const struct search *search, const char *place)
 {
+	if (search->function.address)
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"There is no break:%s: %s is called %" PRIu64
+			" time%s in this recording, apart from any calls that were inlined. "
+			"Choose %s.",
+			place, search->function.name, search->hits, search->hits == 1 ? "" : "s",
+			search->hits ? "a lower count" : "a caller, or break:FILE:LINE");
 	if (!search->hits)
 		return pv_error(
 			PV_ERR_NO_MOMENT,
@@ -173,12 +202,10 @@ static struct pv_error *too_few_hits(const struct search *search, const char *pl
 			place, search->hits, search->hits == 1 ? "" : "s");
 }
 
-static struct pv_error *run_search(struct pv_session *session, struct search *search,
-				   const char *place)
+static struct pv_error *run_search(struct pv_session *session, struct search *search)
 {
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_stop stop = {.reason = PV_STOP_PROBE};
-	PV_TRY(parse(search, place));
 	PV_TRY(set_probes(session, search));
 	/* No run stops where it began, which is the entry point of a static program. */
 	PV_TRY(pv_target_thread(timeline->target, &stop.thread));
@@ -196,6 +223,72 @@ static struct pv_error *run_search(struct pv_session *session, struct search *se
 		if (search->hits < search->wanted)
 			PV_TRY(set_probes(session, search));
 	}
+	return NULL;
+}
+
+/* Passes on only a failure that looking for a symbol instead would not mend. */
+static struct pv_error *unless_absent(struct pv_error *error)
+{
+	if (error && error->code != PV_ERR_NO_MOMENT && error->code != PV_ERR_NO_RUNTIME &&
+	    error->code != PV_ERR_UNSUPPORTED)
+		return error;
+	pv_error_free(error);
+	return NULL;
+}
+
+/* The user's `main` or `schedule` is hidden by the runtime's. */
+static void warn_if_hiding(struct pv_session *session, const struct pv_symbol *symbol)
+{
+	struct pv_function_entry hidden;
+	if (pv_succeeded(find_function(session, symbol->name, true, &hidden)) &&
+	    hidden.address - symbol->address >= symbol->size)
+		pv_session_warn(session,
+				"%s is taken as a symbol. For the function of that name, write %s.",
+				symbol->name, hidden.name);
+}
+
+/* The program's symbols come first, then its own functions, and then what its libraries have. */
+static struct pv_error *look_in_program(struct pv_session *session, struct search *search)
+{
+	const char *name = search->name;
+	struct pv_symbols *symbols;
+	struct pv_symbol symbol;
+	PV_TRY(pv_session_symbols(session, &symbols));
+	if (pv_symbols_find(symbols, name, &symbol) && symbol.in_code) {
+		warn_if_hiding(session, &symbol);
+		return NULL;
+	}
+	bool is_qualified = isupper((unsigned char)*name) && strchr(name, '.');
+	struct pv_error *error = find_function(session, name, !is_qualified, &search->function);
+	return is_qualified && error && error->code == PV_ERR_NO_MOMENT ? error
+									: unless_absent(error);
+}
+
+/* For a name that no library turned out to have as a symbol. */
+static struct pv_error *look_in_packages(struct pv_session *session, struct search *search)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	struct pv_runtime *runtime;
+	if (!pv_succeeded(pv_session_runtime(session, &runtime)))
+		return NULL;
+	PV_TRY(timeline->ops->seek(timeline, session->start));
+	PV_TRY(find_function(session, search->name, false, &search->function));
+	pv_session_warn(session, "The program has no %s of its own, so this is %s.", search->name,
+			search->function.name);
+	return run_search(session, search);
+}
+
+static struct pv_error *seek_place(struct pv_session *session, struct search *search,
+				   const char *place)
+{
+	PV_TRY(parse(session, search, place));
+	if (!search->line)
+		PV_TRY(look_in_program(session, search));
+	PV_TRY(run_search(session, search));
+	if (!search->line && !search->ever_found)
+		PV_TRY(look_in_packages(session, search));
+	if (search->function.caveat)
+		pv_session_warn(session, "%s", search->function.caveat);
 	if (search->hits == search->wanted)
 		return NULL;
 	return search->ever_found ? too_few_hits(search, place) : not_found(session, search);
@@ -205,7 +298,7 @@ struct pv_error *pv_seek_break(struct pv_session *session, const char *place)
 {
 	struct search search = {.name = strdup(place)};
 	struct pv_error *error =
-		search.name ? run_search(session, &search, place) : pv_error_no_memory();
+		search.name ? seek_place(session, &search, place) : pv_error_no_memory();
 	pv_vec_deinit(&search.probes);
 	free(search.name);
 	return error;

@@ -187,6 +187,23 @@ void pv_debug_info_neighbours(struct pv_debug_info *info, pv_addr pc, pv_addr bi
 	}
 }
 
+void pv_debug_info_each_function(struct pv_debug_info *info, pv_addr bias,
+				 pv_function_visitor *visit, void *context)
+{
+	pv_vec_each(unit, &info->units) {
+		pv_unit_read_functions(unit);
+		pv_vec_each(function, &unit->functions) {
+			struct pv_source source = {.function = function->name,
+						   .linkage_name = function->linkage_name,
+						   .function_start = function->entry + bias,
+						   .unit = unit->name};
+			if (function->start && function->start == function->entry &&
+			    !visit(context, &source))
+				return;
+		}
+	}
+}
+
 struct pv_error *pv_debug_info_line(struct pv_debug_info *info, const char *file, unsigned line,
 				    pv_addr bias, pv_addr_vec *addresses)
 {

@@ -134,8 +134,10 @@ static int compare_starts(const void *left, const void *right)
 	return PV_COMPARE(*a, *b);
 }
 
-static void read_functions(struct pv_unit *unit)
+void pv_unit_read_functions(struct pv_unit *unit)
 {
+	if (unit->functions_read)
+		return;
 	struct walk walk = {.unit = unit};
 	visit_children(&walk, (struct pending){.offset = unit->offset});
 	while (walk.pending.count)
@@ -149,8 +151,7 @@ static void read_functions(struct pv_unit *unit)
 
 const struct pv_function *pv_unit_function(struct pv_unit *unit, pv_addr pc)
 {
-	if (!unit->functions_read)
-		read_functions(unit);
+	pv_unit_read_functions(unit);
 	size_t count = pv_vec_count_up_to(&unit->functions, pc);
 	const struct pv_function *function = count ? &unit->functions.items[count - 1] : NULL;
 	return function && pc < function->end ? function : NULL;

@@ -273,6 +273,13 @@ void pv_symbols_neighbours(struct pv_symbols *symbols, pv_addr pc, pv_addr entri
 		pv_debug_info_neighbours(module->info, pc - module->bias, module->bias, entries);
 }
 
+void pv_symbols_each_function(struct pv_symbols *symbols, pv_function_visitor *visit, void *context)
+{
+	struct module *program = program_of(symbols);
+	if (program && info_of(program))
+		pv_debug_info_each_function(program->info, program->bias, visit, context);
+}
+
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses)
 {

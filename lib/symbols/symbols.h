@@ -83,6 +83,11 @@ bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source 
  * nearest line at or before it, and at or after it. Each is 0 if there is none.
  */
 void pv_symbols_neighbours(struct pv_symbols *symbols, pv_addr pc, pv_addr entries[2]);
+/* Calls `visit` for each function in the program's own DWARF, unit by unit, until it returns false.
+ */
+typedef bool pv_function_visitor(void *context, const struct pv_source *function);
+void pv_symbols_each_function(struct pv_symbols *symbols, pv_function_visitor *visit,
+			      void *context);
 /* Appends the address at which each stretch of code for FILE:LINE starts. FILE is a path suffix. */
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses);

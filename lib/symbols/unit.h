@@ -49,6 +49,8 @@ struct pv_unit {
 /* NULL if the DIE has no such string. It lasts as long as the libdwarf handle. */
 const char *pv_die_text(Dwarf_Die die, Dwarf_Half attribute);
 
+/* Fills in `functions`, unless that has been done. */
+void pv_unit_read_functions(struct pv_unit *unit);
 const struct pv_function *pv_unit_function(struct pv_unit *unit, pv_addr pc);
 /* Sets the lines of a stretch from GHC's notes on a lexical block, if it has any. */
 void pv_block_lines(const struct pv_unit *unit, Dwarf_Die block, struct pv_stretch *stretch);

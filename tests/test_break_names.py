@@ -1,0 +1,53 @@
+"""break: with source names. The counts are those that the source of Calls.hs implies."""
+import pytest
+
+from harness import query
+
+
+@pytest.fixture(scope="module")
+def calls(build, record):
+    # A small nursery, so that many heap checks fail.
+    return record(build("Calls.hs"), "+RTS", "-A16k").directory
+
+
+def failure(directory, place):
+    return query("census", directory, "--at", "break:" + place, status=1)["error"]
+
+
+@pytest.mark.parametrize("name, count", [
+    ("Main.handle", 3000), ("Main.$whandle", 3000), ("$whandle", 3000), ("Callees.handle", 2),
+    ("total", 3), ("Callees.(</>)", 1), ("step", 11), ("Main.depth", 5001), ("$wdepth", 5001),
+    ("Main.go", 21), ("Main.main", 1), ("GHC.IO.Handle.Text.hPutStr2", 5)])
+def test_each_call_counts_once(calls, name, count):
+    assert f"is called {count} time" in failure(calls, f"{name}:{count + 1}")["message"]
+
+
+def test_the_heap_is_that_of_the_call(calls):
+    document = query("census", calls, "--at", "break:Main.handle:2500")
+    assert not document["partial"] and not document["warnings"]
+    assert [row["objects"] for row in document["types"] if row["type"] == "Main.Item"] == [2499]
+
+
+@pytest.mark.parametrize("name, code, words", [
+    ("handle", "ambiguous", ["Main.handle", "Callees.handle"]),
+    ("Callees.show", "ambiguous", ["$fShowShape_$cshow", "$fShowColour_$cshow"]),
+    ("Main.hadnle", "no-such-moment", ["Did you mean", "Main.handle"]),
+    ("Main.total", "no-such-moment", ["Did you mean Callees.total?"]),
+    ("hPutStr", "no-such-moment", ["GHC.IO.Handle.Text.hPutStr2"]),
+    ("double", "no-such-moment", ["inlined it away"])])
+def test_a_name_that_gives_no_place(calls, name, code, words):
+    error = failure(calls, name)
+    assert error["code"] == code and all(word in error["message"] for word in words)
+
+
+def test_a_name_that_is_taken_otherwise_says_so(calls):
+    warning, = query("census", calls, "--at", "break:main", status=1)["warnings"]
+    assert "write Main.main" in warning
+    warning, = query("census", calls, "--at", "break:itos")["warnings"]
+    assert "GHC.Show.itos" in warning
+
+
+def test_without_dwarf_only_symbols_are_known(build, record):
+    directory = record(build("Calls.hs", "-g0")).directory
+    assert "is called 3 times" in failure(directory, "Callees.total:4")["message"]
+    assert "without -g" in failure(directory, "Main.double")["message"]
