@@ -184,6 +184,7 @@ struct pv_function_entry {
 struct pv_runtime;
 struct pv_contents_ops;
 struct pv_history_ops;
+struct pv_usage;
 
 struct pv_runtime_ops {
 	void (*destroy)(struct pv_runtime *runtime);
@@ -214,8 +215,8 @@ struct pv_runtime_ops {
 	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
 			 struct pv_limit limits[PV_MAX_LIMITS]);
 	/*
-	 * By its name in the source, and with `own_only` not in a library. PV_ERR_NO_MOMENT says why
-	 * there is none, and PV_ERR_AMBIGUOUS lists several.
+	 * By its name in the source, and with `own_only` not in a library. PV_ERR_NO_MOMENT says
+	 * why there is none, and PV_ERR_AMBIGUOUS lists several.
 	 */
 	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
 					  bool own_only, struct pv_function_entry *entry);
@@ -238,6 +239,8 @@ struct pv_runtime_ops {
 	 */
 	struct pv_error *(*locate)(struct pv_runtime *runtime, pv_addr pointer,
 				   struct pv_object *object);
+	/* The regions are the caller's to free, even after a failure. */
+	struct pv_error *(*usage)(struct pv_runtime *runtime, struct pv_usage *usage);
 	/* False if the object lives and dies alone. */
 	bool (*enclosure)(struct pv_runtime *runtime, const struct pv_object *object,
 			  struct pv_enclosure *enclosure);

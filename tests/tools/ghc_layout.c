@@ -147,6 +147,7 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->flags.generations, RTS_FLAGS, GcFlags.generations);
 	FIELD(layout->flags.nonmoving, RTS_FLAGS, GcFlags.useNonmoving);
 	FIELD(layout->stats.collections, RTSStats, gcs);
+	FIELD(layout->stats.allocated, RTSStats, allocated_bytes);
 	FIELD(layout->stats.last_generation, RTSStats, gc.gen);
 	FIELD(layout->stats.live_bytes, RTSStats, gc.live_bytes);
 	FIELD(layout->stats.last_allocated, RTSStats, gc.allocated_bytes);

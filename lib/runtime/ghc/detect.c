@@ -18,6 +18,7 @@
 #include "runtime/ghc/roots.h"
 #include "runtime/ghc/state.h"
 #include "runtime/ghc/types.h"
+#include "runtime/ghc/usage.h"
 
 #define VERSION_MAX 24
 #define VERSION_REACH 64
@@ -63,6 +64,7 @@ static const struct pv_runtime_ops ops = {
 	.scan = pv_ghc_scan,
 	.outline = pv_ghc_outline,
 	.locate = pv_ghc_locate,
+	.usage = pv_ghc_usage,
 	.enclosure = pv_ghc_enclosure,
 	.root_kind = pv_ghc_root_kind,
 	.name_root = pv_ghc_name_root,

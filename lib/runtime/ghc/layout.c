@@ -15,7 +15,7 @@
 	.registers = {.current_tso = 872, .current_nursery = 888}, \
 	.flags = {.size = 440, .generations = 76, .nonmoving = 72}, \
 	.stats = {.size = 400, .collections = 0, .last_generation = 160, .live_bytes = 176, \
-		  .last_allocated = 168, .last_copied = 216}, \
+		  .allocated = 8, .last_allocated = 168, .last_copied = 216}, \
 	.trec_entry_size = (is_threaded) ? 32 : 24, \
 	.capability = {.size = (is_threaded) ? 1408 : 1280, .registers = 24, .number = 944, \
 		       .in_haskell = 960, .run_queue = 976, \

@@ -161,7 +161,7 @@ struct pv_ghc_layout {
 		uint64_t size, generations, nonmoving;
 	} flags;
 	struct {
-		uint64_t size, collections, last_generation, live_bytes, last_allocated,
+		uint64_t size, collections, allocated, last_generation, live_bytes, last_allocated,
 			last_copied;
 	} stats;
 	uint64_t trec_entry_size;

@@ -1,0 +1,165 @@
+#include "render/stats.h"
+
+#include <string.h>
+
+#include "render/table.h"
+
+#define HISTORY_ROWS 10
+
+struct term {
+	const char *key, *meaning;
+	int64_t bytes;
+};
+
+static const struct term parts[] = {
+	{.key = "live", .meaning = "reachable from the roots"},
+	{.key = "garbage", .meaning = "unreachable, and not yet collected"},
+	{.key = "slop", .meaning = "the unused ends of blocks"},
+	{.key = "nursery", .meaning = "the allocation area, apart from what is live in it"},
+	{.key = "pinned", .meaning = "dead space in pinned blocks that something live holds"},
+	{.key = "compact", .meaning = "dead or unused space in live compact regions"},
+	{.key = "free", .meaning = "free blocks, not yet returned to the system"},
+	{.key = "collector", .meaning = "the collector's own blocks"},
+	{.key = "descriptors", .meaning = "the table of blocks"},
+	{.key = "unaccounted", .meaning = "blocks that could not be read"},
+};
+
+static const struct term differences[] = {
+	{.key = "garbage", .meaning = "that it kept, but that is unreachable now"},
+	{.key = "pinned", .meaning = "dead or padding in pinned blocks"},
+	{.key = "padding", .meaning = "around large objects"},
+	{.key = "compact", .meaning = "dead or unused in compact regions"},
+	{.key = "open_pinned", .meaning = "live in pinned blocks that are still being filled"},
+	{.key = "new", .meaning = "live, and allocated since"},
+	{.key = "unaccounted", .meaning = "unaccounted for"},
+};
+
+static uint64_t magnitude(int64_t bytes)
+{
+	return bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct term *a = left, *b = right;
+	if (a->bytes == b->bytes)
+		return strcmp(a->key, b->key);
+	return a->bytes < b->bytes ? 1 : -1;
+}
+
+static void write_headline(const json_t *document, const struct term *largest, struct pv_text *out)
+{
+	pv_text_printf(out, "The heap takes ");
+	pv_write_size(out, pv_json_get_count(document, "heap_bytes"));
+	pv_text_printf(out, ", of which ");
+	pv_write_size(out, pv_json_get_count(document, "live_bytes"));
+	pv_text_printf(out, " is live.");
+	if (strcmp(largest->key, "live") != 0)
+		pv_text_printf(out, " The largest part is %s.", largest->meaning);
+	pv_text_printf(out, "\n");
+}
+
+static void write_parts(const json_t *document, struct pv_text *out)
+{
+	const json_t *memory = json_object_get(document, "memory");
+	uint64_t heap = PV_MAX(pv_json_get_count(document, "heap_bytes"), 1);
+	struct term sorted[PV_COUNT(parts)];
+	for (size_t i = 0; i < PV_COUNT(parts); i++) {
+		sorted[i] = parts[i];
+		sorted[i].bytes = json_integer_value(json_object_get(memory, parts[i].key));
+	}
+	qsort(sorted, PV_COUNT(sorted), sizeof(*sorted), largest_first);
+	write_headline(document, sorted, out);
+	struct pv_table table = {.columns = "rrll", .indent = 2};
+	for (size_t i = 0; i < PV_COUNT(sorted) && sorted[i].bytes > 0; i++) {
+		pv_write_size(pv_table_cell(&table), sorted[i].bytes);
+		pv_text_printf(pv_table_cell(&table), "%.1f%%", 100.0 * sorted[i].bytes / heap);
+		pv_text_printf(pv_table_cell(&table), "%s", sorted[i].key);
+		pv_text_printf(pv_table_cell(&table), "%s", sorted[i].meaning);
+	}
+	pv_table_finish(&table, out);
+}
+
+/* Only where they matter. */
+static void write_notes(const json_t *document, struct pv_text *out)
+{
+	const json_t *pinned = json_object_get(document, "pinned");
+	uint64_t wasted = pv_json_get_count(json_object_get(document, "memory"), "pinned");
+	if (wasted > pv_json_get_count(document, "heap_bytes") / 100) {
+		pv_write_counted(out, pv_json_get_count(pinned, "blocks"), "pinned block");
+		pv_text_printf(out, " cannot be freed because of ");
+		pv_write_size(out, pv_json_get_count(pinned, "live_bytes"));
+		pv_text_printf(out, " in ");
+		pv_write_counted(out, pv_json_get_count(pinned, "objects"), "live object");
+		pv_text_printf(out, ", such as ");
+		pv_write_key(out, pinned, "example");
+		pv_text_printf(out, ".\n");
+	}
+	if (pv_json_get_count(document, "returned_bytes")) {
+		pv_text_printf(out, "Another ");
+		pv_write_size(out, pv_json_get_count(document, "returned_bytes"));
+		pv_text_printf(out, " has been returned to the system, which may count it as "
+				    "resident until it needs it.\n");
+	}
+}
+
+static void write_difference(const json_t *document, struct pv_text *out)
+{
+	const json_t *last = json_object_get(document, "last_collection");
+	if (json_is_null(last)) {
+		pv_text_printf(out, "\nThere has been no collection.\n");
+		return;
+	}
+	pv_text_printf(out, "\nCollection %" PRIu64 ", a %s one, came after ",
+		       pv_json_get_count(last, "gc"),
+		       json_is_true(json_object_get(last, "major")) ? "major" : "minor");
+	pv_write_size(out, pv_json_get_count(document, "allocated_bytes"));
+	pv_text_printf(out, " of allocation. The runtime counted ");
+	pv_write_count(out, pv_json_get_count(last, "live_bytes"));
+	pv_text_printf(out, " live bytes:\n");
+	struct pv_table table = {.columns = "lrl", .indent = 2};
+	pv_table_cell(&table);
+	pv_write_count(pv_table_cell(&table), pv_json_get_count(document, "live_bytes"));
+	pv_text_printf(pv_table_cell(&table), "live now");
+	for (size_t i = 0; i < PV_COUNT(differences); i++) {
+		int64_t bytes = json_integer_value(json_object_get(
+			json_object_get(document, "difference"), differences[i].key));
+		if (!bytes)
+			continue;
+		pv_text_printf(pv_table_cell(&table), bytes < 0 ? "-" : "+");
+		pv_write_count(pv_table_cell(&table), magnitude(bytes));
+		pv_text_printf(pv_table_cell(&table), "%s", differences[i].meaning);
+	}
+	pv_table_finish(&table, out);
+}
+
+/* Evenly spaced rows, with the first and the last. */
+static void write_history(const json_t *history, struct pv_text *out)
+{
+	size_t count = json_array_size(history), rows = PV_MIN(count, HISTORY_ROWS);
+	if (!count)
+		return;
+	pv_text_printf(out, "\nThe whole run has ");
+	pv_write_counted(out, count, "collection");
+	pv_text_printf(out, "%s:\n", rows < count ? ", which --json lists. Among them" : "");
+	struct pv_table table = {.columns = "rrrrr", .indent = 2};
+	pv_table_headings(&table,
+			  (const char *[]){"gc", "generation", "allocated", "copied", "live"});
+	for (size_t i = 0; i < rows; i++) {
+		const json_t *row = json_array_get(history, i * (count - 1) / PV_MAX(rows - 1, 1));
+		pv_text_printf(pv_table_cell(&table), "%" PRIu64, pv_json_get_count(row, "gc"));
+		pv_write_count(pv_table_cell(&table), pv_json_get_count(row, "generation"));
+		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "allocated_bytes"));
+		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "copied_bytes"));
+		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "live_bytes"));
+	}
+	pv_table_finish(&table, out);
+}
+
+void pv_write_stats(const json_t *document, struct pv_text *out)
+{
+	write_parts(document, out);
+	write_notes(document, out);
+	write_difference(document, out);
+	write_history(json_object_get(document, "history"), out);
+}
