@@ -49,13 +49,14 @@ struct pass {
 	bool failed;
 };
 
-static struct pv_error *visit_batch(struct pass *pass, struct pv_batch *batch, uint32_t first)
+static struct pv_error *visit_batch(struct pass *pass, struct pv_batch *batch, uint32_t first,
+				    uint32_t end)
 {
 	const struct pv_graph *graph = pass->texts->graph;
-	if (first % PV_TICK_INTERVAL == 0)
+	if (first % PV_TICK_INTERVAL < PV_BATCH_OBJECTS)
 		PV_TRY(pv_progress_tick(graph->progress, "Finding strings", first,
 					graph->live.count));
-	batch->count = PV_MIN(graph->live.count - first, PV_BATCH_OBJECTS);
+	batch->count = PV_MIN(end - first, PV_BATCH_OBJECTS);
 	pv_marks_select(&graph->live, first, batch->count, batch->addresses);
 	PV_TRY(graph->runtime->ops->outline(graph->runtime, batch));
 	const pv_addr *targets = batch->targets;
@@ -67,13 +68,32 @@ static struct pv_error *visit_batch(struct pass *pass, struct pv_batch *batch, u
 	return NULL;
 }
 
+/* A pass that knows the shapes leaves out memory that has only objects of no shape. */
+static bool needs_span(const struct pass *pass, const struct pv_span *span)
+{
+	const pv_type_counts *counts =
+		pv_map_get(&pass->texts->graph->by_span, span->base / PV_MARKS_SPAN);
+	for (size_t type = 0; counts && type < counts->count && type < pass->shapes.count; type++)
+		if (counts->items[type] && pass->shapes.items[type] != PV_SHAPE_OTHER)
+			return true;
+	return !pass->shapes.count;
+}
+
 static struct pv_error *run_pass(struct pass *pass)
 {
+	const struct pv_marks *live = &pass->texts->graph->live;
 	struct pv_batch *batch = malloc(sizeof(*batch));
 	struct pv_error *error = batch ? NULL : pv_error_no_memory();
-	for (uint32_t first = 0; !error && first < pass->texts->graph->live.count;
-	     first += PV_BATCH_OBJECTS)
-		error = visit_batch(pass, batch, first);
+	for (size_t i = 0; !error && i < live->order.count; i++) {
+		const struct pv_span *span = live->order.items[i];
+		uint32_t end = i + 1 < live->order.count ? live->order.items[i + 1]->before[0]
+							 : live->count;
+		if (!needs_span(pass, span))
+			continue;
+		for (uint32_t first = span->before[0]; !error && first < end;
+		     first += PV_BATCH_OBJECTS)
+			error = visit_batch(pass, batch, first, end);
+	}
 	free(batch);
 	return error;
 }
