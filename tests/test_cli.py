@@ -9,7 +9,7 @@ import pytest
 
 from harness import PROGRAM, SOURCE, TIMEOUT, provenance, query
 
-QUERIES = ["census", "objects", "inspect", "retainers", "trace", "goto", "follow"]
+QUERIES = ["census", "objects", "inspect", "retainers", "roots", "trace", "goto", "follow"]
 
 
 def test_version():

@@ -18,6 +18,9 @@ struct pv_path {
 	pv_addr_vec objects; /* from the start's target down */
 };
 
+/* The shortest path to a live object. */
+struct pv_error *pv_path_find(struct pv_graph *graph, pv_addr object, struct pv_path *path);
+
 struct pv_retention {
 	bool live;
 	enum pv_reason reason;
@@ -27,6 +30,11 @@ struct pv_retention {
 	struct pv_path path; /* to the neighbour, if there is one */
 };
 
+/*
+ * An indirection that nothing reaches is garbage whatever becomes of its value, which is what the
+ * asker meant. This replaces such an object with that value.
+ */
+void pv_retention_subject(const struct pv_graph *graph, struct pv_object *object);
 struct pv_error *pv_retention_find(struct pv_graph *graph, const struct pv_object *object,
 				   struct pv_retention *retention);
 void pv_retention_deinit(struct pv_retention *retention);
@@ -38,15 +46,5 @@ struct pv_step {
 
 struct pv_error *pv_path_step(struct pv_runtime *runtime, const struct pv_path *path, size_t index,
 			      struct pv_step *step);
-
-/* A stretch of a path that repeats the types of its first `period` steps. */
-struct pv_repeat {
-	size_t first, length, period;
-};
-typedef PV_VEC(struct pv_repeat) pv_repeat_vec;
-
-/* Appends them in order. They do not overlap, and leave out the path's two ends. */
-struct pv_error *pv_path_repeats(const struct pv_graph *graph, const struct pv_path *path,
-				 pv_repeat_vec *repeats);
 
 #endif

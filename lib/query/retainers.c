@@ -1,10 +1,10 @@
-/* `retainers OBJECT`: why it is alive. */
-#include "analysis/retainers.h"
+/* `retainers OBJECT|TYPE`: why it is alive, or why they are. */
+#include "analysis/shapes.h"
 #include "query/heap.h"
+#include "query/path.h"
 #include "render/heap.h"
 
-/* A longer path gives only the first round of each repeat, as a step costs about a kilobyte. */
-#define MAX_LISTED_STEPS 20000
+#define DEFAULT_LIMIT 10
 
 static const char *const reasons[] = {
 	[PV_REASON_REACHABLE] = "reachable",
@@ -14,101 +14,12 @@ static const char *const reasons[] = {
 	[PV_REASON_STATIC] = "static",
 };
 
-struct writer {
-	struct pv_runtime *runtime;
-	const struct pv_path *path;
-	json_t *steps;
-	bool conservative; /* of the pointer to the next step */
-	bool lacks_lines;
-};
-
-static struct pv_error *add_step(struct writer *writer, size_t index)
-{
-	struct pv_runtime *runtime = writer->runtime;
-	struct pv_step step;
-	struct pv_place place;
-	PV_TRY(pv_path_step(runtime, writer->path, index, &step));
-	const struct pv_edge *onward = step.onward.target ? &step.onward : NULL;
-	const char *field = runtime->ops->name_field(runtime, &step.object, onward, &place);
-	json_t *description = json_pack(
-		"{so so so so so sb}", "address", pv_json_address(step.object.address), "type",
-		pv_json_string(runtime->ops->type_name(runtime, step.object.type)), "size",
-		pv_json_count(step.object.size), "field", pv_json_string(field), "place",
-		pv_json_place(&place), "conservative", writer->conservative);
-	writer->conservative = step.onward.kind == PV_EDGE_CONSERVATIVE;
-	writer->lacks_lines |= place.pc && !place.line;
-	return pv_json_append(writer->steps, description);
-}
-
-static struct pv_error *annotate(struct writer *writer, size_t from_end, json_t *keys)
-{
-	return pv_json_add(json_array_get(writer->steps, json_array_size(writer->steps) - from_end),
-			   keys);
-}
-
-/* Adds the steps from `*next` up to `end`. */
-static struct pv_error *add_steps(struct writer *writer, size_t *next, size_t end)
-{
-	for (; *next < end; ++*next)
-		PV_TRY(add_step(writer, *next));
-	return NULL;
-}
-
-static struct pv_error *skip_to(struct writer *writer, size_t *next, size_t end)
-{
-	size_t omitted = end - *next;
-	*next = end;
-	return annotate(writer, 1, json_pack("{so}", "omitted", pv_json_count(omitted)));
-}
-
-static struct pv_error *add_path_steps(struct writer *writer, const pv_repeat_vec *repeats)
-{
-	size_t next = 0, count = writer->path->objects.count;
-	pv_vec_each(repeat, repeats) {
-		if (json_array_size(writer->steps) + repeat->first - next > MAX_LISTED_STEPS)
-			break;
-		PV_TRY(add_steps(writer, &next, repeat->first + repeat->period));
-		PV_TRY(annotate(writer, repeat->period,
-				json_pack("{s{so so}}", "repeat", "period",
-					  pv_json_count(repeat->period), "length",
-					  pv_json_count(repeat->length))));
-		if (count > MAX_LISTED_STEPS)
-			PV_TRY(skip_to(writer, &next, repeat->first + repeat->length));
-	}
-	/* Even a long path that never repeats has to fit in memory. */
-	if (count - next > MAX_LISTED_STEPS) {
-		PV_TRY(add_steps(writer, &next, next + MAX_LISTED_STEPS / 2));
-		PV_TRY(skip_to(writer, &next, count - MAX_LISTED_STEPS / 2));
-	}
-	return add_steps(writer, &next, count);
-}
-
+/* Takes `description`, which may have keys already. */
 static struct pv_error *add_path(struct pv_session *session, const struct pv_graph *graph,
-				 const struct pv_path *path, json_t *paths)
+				 const struct pv_path *path, json_t *description, json_t *owner)
 {
-	struct pv_runtime *runtime = graph->runtime;
-	struct pv_step first;
-	struct pv_root root;
-	PV_TRY(pv_path_step(runtime, path, 0, &first));
-	runtime->ops->name_root(runtime, &path->start, first.onward.target ? &first.onward : NULL,
-				&root);
-	json_t *description = json_pack("{so so s[]}", "root", pv_json_root(&root), "length",
-					pv_json_count(path->objects.count), "steps");
-	PV_TRY(pv_json_append(paths, description));
-	struct writer writer = {
-		.runtime = runtime,
-		.path = path,
-		.steps = json_object_get(description, "steps"),
-		.conservative = path->start.rank == PV_RANK_CONSERVATIVE,
-	};
-	pv_repeat_vec repeats = {0};
-	struct pv_error *error = pv_path_repeats(graph, path, &repeats);
-	if (!error)
-		error = add_path_steps(&writer, &repeats);
-	pv_vec_deinit(&repeats);
-	if (writer.lacks_lines && runtime->no_lines_advice)
-		pv_session_warn(session, "%s", runtime->no_lines_advice);
-	return error;
+	PV_TRY(pv_json_append(json_object_get(owner, "paths"), description));
+	return pv_query_describe_path(session, graph, path, description);
 }
 
 static struct pv_error *report(struct pv_session *session, const struct pv_graph *graph,
@@ -125,17 +36,22 @@ static struct pv_error *report(struct pv_session *session, const struct pv_graph
 	}
 	if (!retention->path.objects.count)
 		return NULL;
-	return add_path(session, graph, &retention->path, json_object_get(owner, "paths"));
+	return add_path(session, graph, &retention->path, json_object(), owner);
 }
 
-static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
-			       json_t *document)
+static struct pv_error *answer_object(struct pv_session *session, const char *text,
+				      json_t *document)
 {
 	struct pv_object object;
 	struct pv_graph *graph;
-	PV_TRY(pv_session_object(session, pv_request_operand(request), &object));
+	PV_TRY(pv_session_object(session, text, &object));
 	PV_TRY(pv_query_graph(session, &graph));
+	pv_addr asked = object.address;
+	pv_retention_subject(graph, &object);
 	PV_TRY(pv_query_describe(graph->runtime, &object, PV_SHORT_PREVIEW, document));
+	PV_TRY(pv_json_add(document,
+			   json_pack("{so}", "indirection",
+				     pv_json_address(asked == object.address ? 0 : asked))));
 	struct pv_retention retention;
 	struct pv_error *error = pv_retention_find(graph, &object, &retention);
 	if (!error)
@@ -144,11 +60,94 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	return error;
 }
 
+static struct pv_error *add_merged_path(struct pv_session *session, struct pv_graph *graph,
+					const struct pv_merged_path *merged, json_t *document)
+{
+	struct pv_path path = {0};
+	struct pv_error *error = pv_path_find(graph, merged->example, &path);
+	if (!error)
+		error = add_path(session, graph, &path,
+				 json_pack("{so so so so so so}", "objects",
+					   pv_json_count(merged->tally.objects), "bytes",
+					   pv_json_count(merged->tally.bytes), "example",
+					   pv_json_address(merged->example), "roots",
+					   pv_json_count(merged->roots), "min_length",
+					   pv_json_count(merged->shortest), "max_length",
+					   pv_json_count(merged->longest)),
+				 document);
+	pv_vec_deinit(&path.objects);
+	return error;
+}
+
+static struct pv_error *add_merged_paths(struct pv_session *session, struct pv_graph *graph,
+					 const pv_merged_path_vec *paths, uint64_t limit,
+					 json_t *document)
+{
+	struct pv_tally rest = {0};
+	size_t listed = PV_MIN(paths->count, limit);
+	for (size_t i = listed; i < paths->count; i++) {
+		rest.objects += paths->items[i].tally.objects;
+		rest.bytes += paths->items[i].tally.bytes;
+	}
+	PV_TRY(pv_json_add(document, json_pack("{s[] s{so so so}}", "paths", "omitted", "paths",
+					       pv_json_count(paths->count - listed), "objects",
+					       pv_json_count(rest.objects), "bytes",
+					       pv_json_count(rest.bytes))));
+	for (size_t i = 0; i < listed; i++) {
+		PV_TRY(pv_progress_tick(graph->progress, "Describing paths", i, listed));
+		PV_TRY(add_merged_path(session, graph, &paths->items[i], document));
+	}
+	return NULL;
+}
+
+static struct pv_error *answer_type(struct pv_session *session, const char *type, uint64_t limit,
+				    json_t *document)
+{
+	struct pv_graph *graph;
+	struct pv_instances instances;
+	PV_TRY(pv_query_graph(session, &graph));
+	PV_TRY(pv_instances_init(&instances, graph, type));
+	bool live = instances.total.objects > 0;
+	pv_merged_path_vec paths = {0};
+	struct pv_error *error = pv_json_add(
+		document, json_pack("{so so so sb ss?}", "type",
+				    pv_json_string(instances.name ? instances.name : type),
+				    "objects", pv_json_count(instances.total.objects), "bytes",
+				    pv_json_count(instances.total.bytes), "live", live, "reason",
+				    live ? reasons[PV_REASON_REACHABLE] : NULL));
+	if (!error)
+		error = pv_paths_merge(&instances, &paths);
+	if (!error)
+		error = add_merged_paths(session, graph, &paths, limit, document);
+	pv_vec_deinit(&paths);
+	pv_instances_deinit(&instances);
+	return error;
+}
+
+static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
+			       json_t *document)
+{
+	const char *text = pv_request_operand(request);
+	/* A script wants counts that add up, and a person wants a screenful. */
+	uint64_t limit = pv_request_option(request, "json") ? UINT64_MAX : DEFAULT_LIMIT;
+	bool is_type;
+	PV_TRY(pv_request_number(request, "limit", &limit));
+	PV_TRY(pv_session_is_type(session, text, &is_type));
+	return is_type ? answer_type(session, text, limit, document)
+		       : answer_object(session, text, document);
+}
+
 const struct pv_query pv_query_retainers = {
 	.name = "retainers",
-	.operand = "OBJECT",
-	.summary = "Says why an object is alive: the shortest path to it from a root",
-	.example = "Module@1",
+	.operand = "OBJECT|TYPE",
+	.summary = "Says why an object is alive, or all of a type: the paths from the roots",
+	.example = "Module",
+	.options =
+		(const struct pv_option[]){
+			{"limit", "N",
+			 "for a type, list N paths (default: 10 in text, all in JSON)"},
+			{0},
+		},
 	.answer = answer,
 	.write_text = pv_write_retainers,
 };

@@ -9,6 +9,9 @@ void pv_write_objects(const json_t *document, struct pv_text *out);
 void pv_write_dominators(const json_t *document, struct pv_text *out);
 void pv_write_inspect(const json_t *document, struct pv_text *out);
 void pv_write_retainers(const json_t *document, struct pv_text *out);
+void pv_write_roots(const json_t *document, struct pv_text *out);
+/* A path's root and steps, a line to each, with what repeats folded. */
+void pv_write_path(const json_t *path, struct pv_text *out);
 
 /* "Main.Module at 0x4200012340" */
 static inline void pv_write_object(struct pv_text *out, const json_t *object)

@@ -2,84 +2,6 @@
 
 #include "render/heap.h"
 
-/* Past this many lines, even after folding, only the two ends of a path are shown. */
-#define MAX_LINES 40
-
-static void write_step(const json_t *step, bool with_place, struct pv_text *out)
-{
-	const json_t *place = json_object_get(step, "place");
-	pv_text_printf(out, "  -> ");
-	pv_write_object(out, step);
-	if (pv_json_get_string(step, "field")) {
-		pv_text_printf(out, ", ");
-		pv_write_key(out, step, "field");
-	}
-	if (with_place && json_is_object(place)) {
-		pv_text_printf(out, ", in ");
-		pv_write_place(out, place);
-	}
-	bool conservative = json_is_true(json_object_get(step, "conservative"));
-	pv_text_printf(out, "%s\n",
-		       conservative ? " (conservative: the pointer to it may be stale)" : "");
-}
-
-static void write_repeat(const json_t *steps, size_t first, const json_t *repeat,
-			 struct pv_text *out)
-{
-	uint64_t period = pv_json_get_count(repeat, "period");
-	pv_text_printf(out, "  -> ");
-	pv_write_count(out, pv_json_get_count(repeat, "length") / PV_MAX(period, 1));
-	pv_text_printf(out, " x %s", period > 1 ? "(" : "");
-	for (uint64_t i = 0; i < period; i++) {
-		pv_text_printf(out, "%s", i ? " -> " : "");
-		pv_write_key(out, json_array_get(steps, first + i), "type");
-	}
-	pv_text_printf(out, "%s, from ", period > 1 ? ")" : "");
-	pv_write_key(out, json_array_get(steps, first), "address");
-	pv_text_printf(out, "\n");
-}
-
-/* Moves `*index` past one line's worth of the listed steps, and gives how many it stood for. */
-static uint64_t pass_line(const json_t *steps, size_t *index)
-{
-	const json_t *repeat = json_object_get(json_array_get(steps, *index), "repeat");
-	uint64_t length = PV_MAX(pv_json_get_count(repeat, "length"), 1), passed = 0;
-	while (passed < length && *index < json_array_size(steps))
-		passed += 1 + pv_json_get_count(json_array_get(steps, (*index)++), "omitted");
-	return passed;
-}
-
-static void write_path(const json_t *path, struct pv_text *out)
-{
-	const json_t *steps = json_object_get(path, "steps"), *root = json_object_get(path, "root");
-	size_t lines = 0;
-	for (size_t i = 0; i < json_array_size(steps); lines++)
-		pass_line(steps, &i);
-	pv_text_printf(out, "  ");
-	pv_write_root(out, root);
-	pv_text_printf(out, "\n");
-	uint64_t hidden = 0;
-	for (size_t i = 0, line = 0; i < json_array_size(steps); line++) {
-		const json_t *step = json_array_get(steps, i),
-			     *repeat = json_object_get(step, "repeat");
-		if (line >= MAX_LINES / 2 && line + MAX_LINES / 2 < lines) {
-			hidden += pass_line(steps, &i);
-			continue;
-		}
-		if (hidden) {
-			pv_text_printf(out, "  ... ");
-			pv_write_counted(out, hidden, "more step");
-			pv_text_printf(out, " (see --json)\n");
-			hidden = 0;
-		}
-		if (repeat)
-			write_repeat(steps, i, repeat, out);
-		else
-			write_step(step, i > 0, out);
-		pass_line(steps, &i);
-	}
-}
-
 static const char *verdict(const json_t *document, bool has_path)
 {
 	const char *reason = pv_json_get_string(document, "reason");
@@ -102,13 +24,80 @@ static const char *verdict(const json_t *document, bool has_path)
 		       : "is static, but no root reaches it, so its value is garbage or gone.";
 }
 
-void pv_write_retainers(const json_t *document, struct pv_text *out)
+static void write_for_object(const json_t *document, struct pv_text *out)
 {
 	const json_t *neighbour = json_object_get(document, "neighbour");
 	const json_t *paths =
 		json_object_get(json_is_object(neighbour) ? neighbour : document, "paths");
+	if (pv_json_get_string(document, "indirection")) {
+		pv_write_key(out, document, "indirection");
+		pv_text_printf(out, " has been evaluated, and only stands for its value.\n");
+	}
 	pv_write_object(out, document);
 	pv_text_printf(out, " %s\n", verdict(document, json_array_size(paths) > 0));
 	for (size_t i = 0; i < json_array_size(paths); i++)
-		write_path(json_array_get(paths, i), out);
+		pv_write_path(json_array_get(paths, i), out);
+}
+
+/* "1,024 objects (24.0 KiB)" */
+static void write_tally(const json_t *tally, const char *noun, struct pv_text *out)
+{
+	pv_write_counted(out, pv_json_get_count(tally, "objects"), noun);
+	pv_text_printf(out, " (");
+	pv_write_size(out, pv_json_get_count(tally, "bytes"));
+	pv_text_printf(out, ")");
+}
+
+static void write_merged_path(const json_t *path, struct pv_text *out)
+{
+	uint64_t shortest = pv_json_get_count(path, "min_length");
+	uint64_t longest = pv_json_get_count(path, "max_length");
+	pv_text_printf(out, "\n");
+	write_tally(path, "object", out);
+	if (pv_json_get_count(path, "roots") > 1) {
+		pv_text_printf(out, " from ");
+		pv_write_counted(out, pv_json_get_count(path, "roots"), "root");
+	}
+	if (shortest < longest) {
+		pv_text_printf(out, ", by paths of ");
+		pv_write_count(out, shortest);
+		pv_text_printf(out, " to ");
+		pv_write_counted(out, longest, "step");
+	}
+	pv_text_printf(out, "%s:\n", pv_json_get_count(path, "objects") > 1 ? ", such as" : "");
+	pv_write_path(path, out);
+}
+
+static void write_for_type(const json_t *document, struct pv_text *out)
+{
+	const json_t *paths = json_object_get(document, "paths");
+	const json_t *omitted = json_object_get(document, "omitted");
+	uint64_t rest = pv_json_get_count(omitted, "paths");
+	pv_write_key(out, document, "type");
+	if (!pv_json_get_count(document, "objects")) {
+		pv_text_printf(out, " has no live instances.\n");
+		return;
+	}
+	pv_text_printf(out, " has ");
+	write_tally(document, "live instance", out);
+	pv_text_printf(out, ", held in ");
+	pv_write_counted(out, json_array_size(paths) + rest, "way");
+	pv_text_printf(out, ".\n");
+	for (size_t i = 0; i < json_array_size(paths); i++)
+		write_merged_path(json_array_get(paths, i), out);
+	if (!rest)
+		return;
+	pv_text_printf(out, "\nand ");
+	write_tally(omitted, "object", out);
+	pv_text_printf(out, " held in ");
+	pv_write_counted(out, rest, "other way");
+	pv_text_printf(out, "; --limit N lists more.\n");
+}
+
+void pv_write_retainers(const json_t *document, struct pv_text *out)
+{
+	if (json_object_get(document, "address"))
+		write_for_object(document, out);
+	else
+		write_for_type(document, out);
 }

@@ -67,17 +67,38 @@ static struct pv_error *find_instance(struct pv_heap *heap, const char *text, co
 	return error;
 }
 
+/* Asking whether a text is a type may walk the whole heap, and some never are. */
+static bool may_name_type(const char *text)
+{
+	return *text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text);
+}
+
+/* The @ of TYPE@N, or NULL. */
+static const char *instance_mark(const char *text)
+{
+	uint64_t value;
+	const char *at = strrchr(text, '@');
+	return at && at > text && parse_digits(at + 1, 10, &value) ? at : NULL;
+}
+
+struct pv_error *pv_session_is_type(struct pv_session *session, const char *text, bool *is_type)
+{
+	struct pv_heap *heap;
+	PV_TRY(pv_session_heap(session, &heap));
+	*is_type = may_name_type(text) && !instance_mark(text) &&
+		   (!session->host.evaluate || pv_heap_knows_type(heap, text));
+	return NULL;
+}
+
 struct pv_error *pv_session_pointer(struct pv_session *session, const char *text,
 				    struct pv_object *object, uint64_t *pointer)
 {
 	struct pv_heap *heap;
-	uint64_t value = 0;
 	*object = (struct pv_object){0};
 	PV_TRY(pv_session_heap(session, &heap));
-	/* Asking whether it is a type may walk the whole heap, and these never are. */
-	if (*text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text)) {
-		const char *at = strrchr(text, '@');
-		if (at && at > text && parse_digits(at + 1, 10, &value))
+	if (may_name_type(text)) {
+		const char *at = instance_mark(text);
+		if (at)
 			return find_instance(heap, text, at, object);
 		if (pv_heap_knows_type(heap, text))
 			return pv_error(PV_ERR_AMBIGUOUS,

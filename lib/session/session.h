@@ -48,6 +48,8 @@ struct pv_error *pv_session_timeline(struct pv_session *session, struct pv_timel
 struct pv_error *pv_session_symbols(struct pv_session *session, struct pv_symbols **symbols);
 struct pv_error *pv_session_runtime(struct pv_session *session, struct pv_runtime **runtime);
 struct pv_error *pv_session_heap(struct pv_session *session, struct pv_heap **heap);
+/* Where either an OBJECT or a TYPE may be written, whether `text` is to be taken for a TYPE. */
+struct pv_error *pv_session_is_type(struct pv_session *session, const char *text, bool *is_type);
 /* Resolves an OBJECT. */
 struct pv_error *pv_session_object(struct pv_session *session, const char *text,
 				   struct pv_object *object);
