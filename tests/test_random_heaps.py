@@ -69,7 +69,7 @@ def examine(program, seed, folder):
     about_nodes = ["dominators {} --limit 1000", "objects Pair --retained-by {} --limit 1000"]
     about_types = [f"objects Main.{kind} --sort retained --limit 1000" for kind in SIZES]
     script = folder / "ask.py"
-    script.write_text(f"nodes = [line.split()[2] for line in open({str(out)!r}) if 'node' in line]\n"
+    script.write_text(f"nodes = [row.split()[2] for row in open({str(out)!r}) if 'node' in row]\n"
                       f"asked = [form.format(n) for form in {about_nodes} for n in nodes]\n"
                       f"for words in asked + {about_types}:\n"
                       "    gdb.execute(f'provenance {words} --json')\n")

@@ -8,6 +8,7 @@
 #define UNREACHED UINT32_MAX
 /* The queue is moved down once this many at its front, and at least half of it, are done with. */
 #define MIN_COMPACTION 4096
+#define RUN_LENGTH 64
 
 struct searcher {
 	struct pv_walk walk;
@@ -162,14 +163,37 @@ void pv_tree_destroy(struct pv_tree *tree)
 	free(tree);
 }
 
+/* The addresses of a run of nodes. The cells of a long list tend to lie together. */
+struct neighbourhood {
+	uint32_t run;
+	bool known;
+	pv_addr addresses[RUN_LENGTH];
+};
+
+static pv_addr address_near(const struct pv_graph *graph, struct neighbourhood *last, pv_node node)
+{
+	if (node / RUN_LENGTH != last->run) {
+		last->run = node / RUN_LENGTH;
+		last->known = false;
+		return pv_graph_address(graph, node);
+	}
+	pv_node first = node - node % RUN_LENGTH;
+	if (!last->known)
+		pv_marks_select(&graph->live, first, PV_MIN(RUN_LENGTH, graph->live.count - first),
+				last->addresses);
+	last->known = true;
+	return last->addresses[node - first];
+}
+
 struct pv_error *pv_graph_route(struct pv_graph *graph, pv_addr object, struct pv_start *start,
 				pv_addr_vec *route)
 {
 	const struct pv_tree *tree;
 	PV_TRY(pv_graph_tree(graph, &tree));
+	struct neighbourhood last = {.run = UINT32_MAX};
 	uint32_t link = pv_graph_node(graph, object);
 	for (; !(link & PV_TREE_TOP); link = tree->links[link]) {
-		object = pv_graph_address(graph, link);
+		object = address_near(graph, &last, link);
 		if (!pv_vec_push(route, object))
 			return pv_error_no_memory();
 	}
