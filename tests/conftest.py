@@ -15,10 +15,11 @@ def build(tmp_path_factory):
     Haskell gets `-O -g -rtsopts` and look_here.c; pass "-g0" for no DWARF. C gets `-O1 -g`.
     """
     @functools.cache
-    def compile_program(source, *flags):
+    def compile_program(source, *flags, beside=()):
         folder = tmp_path_factory.mktemp("build")
         source = TESTPROGS / source
-        shutil.copy(source, folder)
+        for file in source, *beside:
+            shutil.copy(TESTPROGS / file, folder)
         if source.suffix == ".hs":
             shutil.copy(TESTPROGS / "look_here.c", folder)
             command = ["ghc", "-v0", "-O", "-g", "-rtsopts", f"-i{TESTPROGS}", "-outputdir", ".",

@@ -77,3 +77,10 @@ def test_follow_an_object_that_dies_where_it_is(run_case, ask, case):
     answer, = documents(output)
     death = int(re.search(r"^dead 0 (\d+)", recording.stdout, re.M)[1])
     assert (answer["fate"], answer["gc"], answer["move"]) == ("died", death, None)
+
+
+@pytest.mark.parametrize("case, visit, words", [("thunk", 2, "its value"), ("int", 1, "shared")])
+def test_follow_says_when_the_value_may_outlive_the_object(run_case, ask, case, visit, words):
+    output = replay(run_case(case).directory, ask("follow $rdi"), at=f"break:look_here:{visit}")
+    answer, = documents(output.stdout)
+    assert answer["fate"] == "died" and words in answer["note"]

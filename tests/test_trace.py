@@ -22,7 +22,7 @@ def trace_both(recording, visit=1, subject="$rdi"):
                               f"provenance trace {subject} --timeline gdb --json", at=at).stdout)
     assert [d["timeline"] for d in (answer, *in_gdb)] == ["direct", "direct", "gdb"]
     for other in in_gdb:
-        for key in ("address", "type", "allocation", "moves"):
+        for key in ("address", "type", "allocation", "blame", "forced_by", "moves"):
             assert other[key] == answer[key], other["timeline"]
     return answer
 
@@ -127,6 +127,31 @@ def test_modules(build, record, key, function, line):
     assert re.match(
         rf"Main.Module at 0x\w+ was allocated by Main.{function} at Modules.hs:{line}\n", text)
     assert f"It has moved {len(answer['moves'])} times:" in text
+
+
+def test_the_command_line_has_the_gdb_timeline_too(build, record):
+    directory = record(build("Modules.hs"), 30000, 1231).directory
+    direct, by_gdb = (query("trace", directory, "Module@7", "--timeline", timeline)
+                      for timeline in ("direct", "gdb"))
+    assert by_gdb["timeline"] == "gdb"
+    assert (by_gdb["allocation"], by_gdb["moves"]) == (direct["allocation"], direct["moves"])
+    for at, code in ("gc:9999", "no-such-moment"), ("gc:1", "not-an-object"):
+        failure = query("trace", directory, "0x10", "--timeline", "gdb", "--at", at, status=1)
+        assert failure["error"]["code"] == code
+
+
+def test_a_function_of_an_imported_module_has_its_full_name(build, record):
+    recording = record(build("Importer.hs", "-i", "-i.", beside=("Imported.hs",)))
+    allocation = query("trace", recording.directory, "Crate@1")["allocation"]
+    assert (allocation["function"], allocation["line"]) == ("Imported.pack", 8)
+
+
+def test_it_refuses_to_cross_a_compaction(build, record):
+    recording = record(build("Modules.hs"), 30000, 1231, "+RTS", "-c")
+    for timeline in "direct", "gdb":
+        answer = query("trace", recording.directory, "$rdi", "--at", "break:look_here",
+                       "--timeline", timeline, status=1)
+        assert "compacting" in answer["error"]["message"]
 
 
 def test_without_dwarf_it_gives_what_the_symbols_show(build, record):

@@ -152,6 +152,7 @@ bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_sour
 		source->function = function->name;
 		source->linkage_name = function->linkage_name;
 		source->function_start = function->entry;
+		source->function_end = function->end;
 	}
 	const struct pv_line_row *row = pv_unit_row(unit, pc);
 	/* A unit in assembly language has lines and no functions. */

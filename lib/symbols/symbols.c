@@ -260,8 +260,10 @@ bool pv_symbols_source(struct pv_symbols *symbols, pv_addr pc, struct pv_source 
 	if (!module || !info_of(module) ||
 	    !pv_debug_info_source(module->info, pc - module->bias, source))
 		return false;
-	if (source->function_start)
+	if (source->function_start) {
 		source->function_start += module->bias;
+		source->function_end += module->bias;
+	}
 	return true;
 }
 

@@ -35,7 +35,7 @@ struct pv_symbol {
  */
 struct pv_source {
 	const char *function, *linkage_name;
-	pv_addr function_start;
+	pv_addr function_start, function_end;
 	const char *unit; /* the compilation unit's file */
 	const char *file; /* as the compiler was given it */
 	unsigned line;

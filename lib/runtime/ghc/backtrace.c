@@ -1,5 +1,6 @@
 #include "runtime/ghc/backtrace.h"
 
+#include "runtime/ghc/calls.h"
 #include "runtime/ghc/frames.h"
 #include "runtime/ghc/mutators.h"
 #include "runtime/ghc/place.h"
@@ -11,6 +12,7 @@ struct backtrace {
 	pv_place_vec *frames;
 	size_t room;
 	pv_addr last_pc;
+	bool reached_user; /* or a thunk, past which a tail call explains nothing */
 };
 
 static void add(struct backtrace *trace, const struct pv_place *place)
@@ -18,6 +20,7 @@ static void add(struct backtrace *trace, const struct pv_place *place)
 	if (trace->room && pv_ghc_allocated(trace->ghc, pv_vec_push(trace->frames, *place)))
 		trace->room--;
 	trace->last_pc = place->pc;
+	trace->reached_user |= place->is_users || place->thunk;
 }
 
 static void add_c_frames(struct backtrace *trace, const struct pv_thread *thread)
@@ -56,6 +59,9 @@ static void add_frames(struct backtrace *trace, pv_addr top, pv_addr end)
 			continue;
 		}
 		struct pv_place place;
+		if (!trace->reached_user &&
+		    pv_ghc_tail_call(trace->ghc, frame.info->address, &place))
+			add(trace, &place);
 		pv_ghc_return_place(trace->ghc, frame.info->address, &place);
 		if (!place.in_runtime)
 			add(trace, &place);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/ghc/calls.h"
 #include "runtime/ghc/frames.h"
 #include "runtime/ghc/mangling.h"
 #include "runtime/ghc/mutators.h"

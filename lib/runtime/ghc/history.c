@@ -180,7 +180,7 @@ static const char *explain_death(struct pv_runtime *runtime, uint64_t header)
 	if (info->type == GHC_BLACKHOLE || info->type == GHC_IND ||
 	    info->type == GHC_THUNK_SELECTOR)
 		return "It was a thunk that had a value by then. Whatever still pointed to it now "
-		       "points to that value, which may live on.";
+		       "points to its value, which may live on.";
 	const char *name = pv_ghc_info_name(ghc, info);
 	if (!strcmp(name, "GHC.Types.I#") || !strcmp(name, "GHC.Types.C#"))
 		return "If its value was under 256, whatever still pointed to it now points to a "

@@ -6,8 +6,6 @@
 #include "runtime/ghc/closure.h"
 #include "runtime/ghc/mangling.h"
 
-#define MAX_PROCEDURE_SIZE ((uint64_t)1 << 18)
-
 static bool covers(const struct pv_symbol *symbol, pv_addr pc)
 {
 	return pc - symbol->address < symbol->size;
@@ -88,7 +86,7 @@ static bool find_module(struct pv_ghc *ghc, pv_addr pc, const char *unit, struct
 {
 	struct pv_symbol symbol;
 	pv_addr tried = 0;
-	for (uint64_t reach = 0; reach <= MAX_PROCEDURE_SIZE; reach = reach * 2 + 64) {
+	for (uint64_t reach = 0; reach <= PV_GHC_MAX_PROCEDURE_SIZE; reach = reach * 2 + 64) {
 		pv_addr limit = pc + reach, newest = 0;
 		while (pv_symbols_before(ghc->runtime.symbols, limit, &symbol) &&
 		       symbol.address > tried) {
@@ -247,36 +245,6 @@ bool pv_ghc_same_procedure(struct pv_ghc *ghc, pv_addr a, pv_addr b)
 {
 	pv_addr start = procedure_start(ghc, a);
 	return start && start == procedure_start(ghc, b);
-}
-
-/*
- * A return address is the code for what comes after the call, and a table lies just before it. The
- * call is where the procedure stores that address, as the last four bytes of an instruction.
- */
-static pv_addr find_call(struct pv_ghc *ghc, pv_addr return_address)
-{
-	pv_addr start = procedure_start(ghc, return_address);
-	if (!start || return_address - start > MAX_PROCEDURE_SIZE)
-		return 0;
-	uint32_t last_four = 0;
-	for (pv_addr at = start; at < return_address; at++) {
-		last_four = last_four >> 8 | pv_ghc_field(ghc, at, 1) << 24;
-		if (last_four == return_address)
-			return at;
-	}
-	return 0;
-}
-
-void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
-{
-	pv_ghc_place(ghc, return_address, place);
-	pv_addr call = place->line ? find_call(ghc, return_address) : 0;
-	struct pv_source source;
-	if (call && pv_symbols_source(ghc->runtime.symbols, call, &source) && source.line) {
-		place->file = source.file;
-		place->line = source.line;
-		place->last_line = source.last_line;
-	}
 }
 
 const char *pv_ghc_caf_name(struct pv_ghc *ghc, pv_addr caf, struct pv_place *place)
