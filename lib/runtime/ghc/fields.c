@@ -107,8 +107,9 @@ void pv_ghc_stack_place(struct pv_ghc *ghc, pv_addr stack, struct pv_place *plac
 	}
 }
 
-static const char *thread_field(const struct pv_ghc_layout *layout, uint64_t offset)
+static const char *thread_field(struct pv_ghc *ghc, pv_addr tso, uint64_t offset)
 {
+	const struct pv_ghc_layout *layout = ghc->layout;
 	if (offset == layout->tso.stack)
 		return "stack";
 	if (offset == layout->tso.link)
@@ -117,7 +118,10 @@ static const char *thread_field(const struct pv_ghc_layout *layout, uint64_t off
 		return "transaction";
 	if (offset == layout->tso.blocked_exceptions)
 		return "pending exceptions";
-	return offset == layout->tso.block_info ? "blocked on" : "blocking queues";
+	if (offset != layout->tso.block_info)
+		return "blocking queues";
+	bool is_queued = pv_ghc_field(ghc, tso + layout->tso.why_blocked, 2) == GHC_NOT_BLOCKED;
+	return is_queued ? "previous in queue" : "blocked on";
 }
 
 static const char *numbered(struct pv_ghc *ghc, const char *noun, uint64_t offset, uint64_t first,
@@ -140,8 +144,6 @@ static const char *word_name(struct pv_ghc *ghc, const struct pv_ghc_info *info,
 	if (info->type == GHC_PAP || info->type == GHC_AP)
 		return numbered(ghc, "argument", offset,
 				info->type == GHC_AP ? GHC_AP_FUN : GHC_PAP_FUN, 0);
-	if (info->type == GHC_TSO)
-		return thread_field(ghc->layout, offset);
 	if (info->type == GHC_TREC_CHUNK)
 		return pv_ghc_string(ghc, "entry %" PRIu64,
 				     (offset - GHC_TREC_ENTRIES) / ghc->layout->trec_entry_size +
@@ -169,6 +171,8 @@ const char *pv_ghc_name_field(struct pv_runtime *runtime, const struct pv_object
 				   edge, place);
 	if (edge->implied || info->type == GHC_FUN_STATIC)
 		return object->storage == PV_STORAGE_COMPACT ? "region" : "code";
+	if (info->type == GHC_TSO)
+		return thread_field(ghc, address, edge->slot - address);
 	if (info->type == GHC_BLACKHOLE)
 		return object->indirectee ? "value" : "owner";
 	return word_name(ghc, info, edge->slot - address);
