@@ -126,11 +126,12 @@ def test_a_suspended_c_call_and_an_inbox(run_mode):
     assert revoked["root"]["name"] == "inbox of capability 1"
 
 
-def test_the_debugging_runtime_keeps_labels(run_mode):
+def test_the_debugging_runtime_has_labels_and_the_names_of_cafs(run_mode):
     debugging = run_mode("hidden", flags=("-threaded", "-debug"))
     name = debugging.path("labelled")["root"]["name"]
     assert re.fullmatch(r'thread \d+ "night shift", blocked on an MVar', name)
     assert '"' not in debugging.path("reader")["root"]["name"]
+    assert debugging.path("srt")["root"]["name"] == "Main.behindCode"
 
 
 def test_long_paths_fold_around_their_landmarks(run_mode):

@@ -247,6 +247,22 @@ bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, co
 	return program && pv_elf_section_bytes(&program->file, name, bytes, size);
 }
 
+uint64_t pv_symbols_initial_word(struct pv_symbols *symbols, pv_addr address)
+{
+	struct module *program = program_of(symbols);
+	GElf_Shdr header;
+	const void *bytes;
+	size_t size;
+	uint64_t word = 0;
+	if (!program || !pv_elf_section(&program->file, ".data", &header) ||
+	    !pv_elf_section_bytes(&program->file, ".data", &bytes, &size))
+		return 0;
+	uint64_t offset = address - program->bias - header.sh_addr;
+	if (offset < size && size - offset >= sizeof(word))
+		memcpy(&word, (const char *)bytes + offset, sizeof(word));
+	return word;
+}
+
 bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols)
 {
 	struct module *program = program_of(symbols);

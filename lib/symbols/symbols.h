@@ -73,6 +73,8 @@ enum pv_segment pv_symbols_segment(struct pv_symbols *symbols, pv_addr address,
 /* A section of the program itself, loaded or not, as bytes of its file. */
 bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, const void **bytes,
 				size_t *size);
+/* A word of the program's own `.data`, as its file has it. 0 for any other address. */
+uint64_t pv_symbols_initial_word(struct pv_symbols *symbols, pv_addr address);
 
 /* Whether the program itself has DWARF, in its own file or in a separate one. */
 bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols);

@@ -186,9 +186,11 @@ pv_addr pv_ghc_value(struct pv_ghc *ghc, pv_addr closure)
 
 struct pv_ghc_info *pv_ghc_caf_info(struct pv_ghc *ghc, pv_addr caf)
 {
-	/* The debugging runtime keeps a list in this word instead. */
 	struct pv_ghc_info *info =
 		pv_ghc_guess_info(ghc, pv_ghc_word(ghc, caf + GHC_CAF_SAVED_INFO));
+	/* The debugging runtime keeps a list in that word, but the file has the first header. */
+	if (!info)
+		info = pv_ghc_guess_info(ghc, pv_symbols_initial_word(ghc->runtime.symbols, caf));
 	return info && info->type == GHC_THUNK_STATIC ? info : NULL;
 }
 
