@@ -8,6 +8,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/large.h"
+
 #define MAX_PERIOD 12
 #define MIN_ROUNDS 3
 #define SCREENFUL 16
@@ -41,23 +43,43 @@ static struct type *find_type(struct folding *folding, const char *name)
 	return type;
 }
 
+static struct pv_error *name_batch(struct folding *folding, struct pv_runtime *runtime,
+				   struct pv_batch *batch, struct type **types)
+{
+	PV_TRY(runtime->ops->outline(runtime, batch));
+	uint64_t previous = 0;
+	for (size_t i = 0; i < batch->count; i++) {
+		uint64_t key = batch->outlines[i].type;
+		if (!batch->outlines[i].size) {
+			struct pv_object object;
+			PV_TRY(runtime->ops->object_at(runtime, batch->addresses[i], &object));
+			key = object.type;
+		}
+		types[i] = i && key == previous
+				   ? types[i - 1]
+				   : find_type(folding, runtime->ops->type_name(runtime, key));
+		if (!types[i])
+			return pv_error_no_memory();
+		previous = key;
+	}
+	return NULL;
+}
+
 static struct pv_error *name_types(struct folding *folding, const struct pv_graph *graph,
 				   const struct pv_path *path)
 {
-	struct pv_runtime *runtime = graph->runtime;
-	for (size_t i = 0; i < folding->end; i++) {
-		struct pv_object object;
-		if (i % PV_TICK_INTERVAL == PV_TICK_INTERVAL - 1)
-			PV_TRY(pv_progress_tick(graph->progress, "Folding the path", i,
-						folding->end));
-		PV_TRY(runtime->ops->object_at(runtime, path->objects.items[i], &object));
-		const char *name = runtime->ops->type_name(runtime, object.type);
-		bool same = i && folding->types[i - 1]->name == name;
-		folding->types[i] = same ? folding->types[i - 1] : find_type(folding, name);
-		if (!folding->types[i])
-			return pv_error_no_memory();
+	struct pv_batch *batch = malloc(sizeof(*batch));
+	struct pv_error *error = batch ? NULL : pv_error_no_memory();
+	for (size_t i = 0; !error && i < folding->end; i += PV_BATCH_OBJECTS) {
+		batch->count = PV_MIN(folding->end - i, PV_BATCH_OBJECTS);
+		memcpy(batch->addresses, &path->objects.items[i], batch->count * sizeof(pv_addr));
+		error = name_batch(folding, graph->runtime, batch, &folding->types[i]);
+		if (!error && i && i % PV_TICK_INTERVAL == 0)
+			error = pv_progress_tick(graph->progress, "Folding the path", i,
+						 folding->end);
 	}
-	return NULL;
+	free(batch);
+	return error;
 }
 
 /* The longest repeat that starts at `first`, or else that one step, with no period. */
@@ -152,7 +174,7 @@ struct pv_error *pv_path_folds(const struct pv_graph *graph, const struct pv_pat
 			       pv_fold_vec *folds)
 {
 	struct folding folding = {.end = path->objects.count - 1};
-	folding.types = calloc(path->objects.count, sizeof(struct type *));
+	folding.types = pv_alloc_large(path->objects.count, sizeof(struct type *));
 	struct pv_error *error =
 		folding.types ? name_types(&folding, graph, path) : pv_error_no_memory();
 	if (!error)

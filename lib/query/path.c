@@ -13,6 +13,7 @@ struct writer {
 	size_t next;
 	bool conservative; /* of the pointer to the next step */
 	bool lacks_lines;
+	bool for_text; /* which shows only the first round of any fold */
 };
 
 static struct pv_error *read_step(struct writer *writer, size_t index, struct pv_step *step,
@@ -97,7 +98,7 @@ static struct pv_error *add_path_steps(struct writer *writer, const pv_fold_vec 
 		PV_TRY(add_steps(writer, fold->first + 1));
 		PV_TRY(describe_fold(writer, fold));
 		PV_TRY(add_steps(writer, fold->first + fold->period));
-		if (count > MAX_LISTED_STEPS)
+		if (count > MAX_LISTED_STEPS || writer->for_text)
 			PV_TRY(skip_to(writer, fold->first + fold->length));
 	}
 	/* Even a long path that never repeats has to fit in memory. */
@@ -108,8 +109,10 @@ static struct pv_error *add_path_steps(struct writer *writer, const pv_fold_vec 
 	return add_steps(writer, count);
 }
 
-struct pv_error *pv_query_describe_path(struct pv_session *session, const struct pv_graph *graph,
-					const struct pv_path *path, json_t *description)
+struct pv_error *pv_query_describe_path(struct pv_session *session,
+					const struct pv_request *request,
+					const struct pv_graph *graph, const struct pv_path *path,
+					json_t *description)
 {
 	struct pv_runtime *runtime = graph->runtime;
 	struct pv_step first;
@@ -123,6 +126,7 @@ struct pv_error *pv_query_describe_path(struct pv_session *session, const struct
 	struct writer writer = {
 		.runtime = runtime,
 		.path = path,
+		.for_text = !pv_request_option(request, "json"),
 		.steps = json_object_get(description, "steps"),
 		.conservative = path->start.rank == PV_RANK_CONSERVATIVE,
 	};

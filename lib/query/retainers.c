@@ -15,15 +15,17 @@ static const char *const reasons[] = {
 };
 
 /* Takes `description`, which may have keys already. */
-static struct pv_error *add_path(struct pv_session *session, const struct pv_graph *graph,
-				 const struct pv_path *path, json_t *description, json_t *owner)
+static struct pv_error *add_path(struct pv_session *session, const struct pv_request *request,
+				 const struct pv_graph *graph, const struct pv_path *path,
+				 json_t *description, json_t *owner)
 {
 	PV_TRY(pv_json_append(json_object_get(owner, "paths"), description));
-	return pv_query_describe_path(session, graph, path, description);
+	return pv_query_describe_path(session, request, graph, path, description);
 }
 
-static struct pv_error *report(struct pv_session *session, const struct pv_graph *graph,
-			       const struct pv_retention *retention, json_t *document)
+static struct pv_error *report(struct pv_session *session, const struct pv_request *request,
+			       const struct pv_graph *graph, const struct pv_retention *retention,
+			       json_t *document)
 {
 	PV_TRY(pv_json_add(document, json_pack("{sb ss s[] sn}", "live", retention->live, "reason",
 					       reasons[retention->reason], "paths", "neighbour")));
@@ -36,11 +38,11 @@ static struct pv_error *report(struct pv_session *session, const struct pv_graph
 	}
 	if (!retention->path.objects.count)
 		return NULL;
-	return add_path(session, graph, &retention->path, json_object(), owner);
+	return add_path(session, request, graph, &retention->path, json_object(), owner);
 }
 
-static struct pv_error *answer_object(struct pv_session *session, const char *text,
-				      json_t *document)
+static struct pv_error *answer_object(struct pv_session *session, const struct pv_request *request,
+				      const char *text, json_t *document)
 {
 	struct pv_object object;
 	struct pv_graph *graph;
@@ -55,18 +57,19 @@ static struct pv_error *answer_object(struct pv_session *session, const char *te
 	struct pv_retention retention;
 	struct pv_error *error = pv_retention_find(graph, &object, &retention);
 	if (!error)
-		error = report(session, graph, &retention, document);
+		error = report(session, request, graph, &retention, document);
 	pv_retention_deinit(&retention);
 	return error;
 }
 
-static struct pv_error *add_merged_path(struct pv_session *session, struct pv_graph *graph,
+static struct pv_error *add_merged_path(struct pv_session *session,
+					const struct pv_request *request, struct pv_graph *graph,
 					const struct pv_merged_path *merged, json_t *document)
 {
 	struct pv_path path = {0};
 	struct pv_error *error = pv_path_find(graph, merged->example, &path);
 	if (!error)
-		error = add_path(session, graph, &path,
+		error = add_path(session, request, graph, &path,
 				 json_pack("{so so so so so so}", "objects",
 					   pv_json_count(merged->tally.objects), "bytes",
 					   pv_json_count(merged->tally.bytes), "example",
@@ -79,7 +82,8 @@ static struct pv_error *add_merged_path(struct pv_session *session, struct pv_gr
 	return error;
 }
 
-static struct pv_error *add_merged_paths(struct pv_session *session, struct pv_graph *graph,
+static struct pv_error *add_merged_paths(struct pv_session *session,
+					 const struct pv_request *request, struct pv_graph *graph,
 					 const pv_merged_path_vec *paths, uint64_t limit,
 					 json_t *document)
 {
@@ -95,13 +99,13 @@ static struct pv_error *add_merged_paths(struct pv_session *session, struct pv_g
 					       pv_json_count(rest.bytes))));
 	for (size_t i = 0; i < listed; i++) {
 		PV_TRY(pv_progress_tick(graph->progress, "Describing paths", i, listed));
-		PV_TRY(add_merged_path(session, graph, &paths->items[i], document));
+		PV_TRY(add_merged_path(session, request, graph, &paths->items[i], document));
 	}
 	return NULL;
 }
 
-static struct pv_error *answer_type(struct pv_session *session, const char *type, uint64_t limit,
-				    json_t *document)
+static struct pv_error *answer_type(struct pv_session *session, const struct pv_request *request,
+				    const char *type, uint64_t limit, json_t *document)
 {
 	struct pv_graph *graph;
 	struct pv_instances instances;
@@ -118,7 +122,7 @@ static struct pv_error *answer_type(struct pv_session *session, const char *type
 	if (!error)
 		error = pv_paths_merge(&instances, &paths);
 	if (!error)
-		error = add_merged_paths(session, graph, &paths, limit, document);
+		error = add_merged_paths(session, request, graph, &paths, limit, document);
 	pv_vec_deinit(&paths);
 	pv_instances_deinit(&instances);
 	return error;
@@ -133,8 +137,8 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	bool is_type;
 	PV_TRY(pv_request_number(request, "limit", &limit));
 	PV_TRY(pv_session_is_type(session, text, &is_type));
-	return is_type ? answer_type(session, text, limit, document)
-		       : answer_object(session, text, document);
+	return is_type ? answer_type(session, request, text, limit, document)
+		       : answer_object(session, request, text, document);
 }
 
 const struct pv_query pv_query_retainers = {
