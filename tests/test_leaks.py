@@ -49,12 +49,12 @@ def test_a_lazy_accumulator_in_a_map(leak):
 
 def test_a_field_that_captures_the_previous_record(leak):
     it = leak("Record")
-    first = it.ask("objects", "Session", "--at", "gc:2", "--limit", "1")
-    assert first["total"] > 10000
-    steps = it.ask("retainers", "Session@500", "--at", "gc:2")["paths"][0]["steps"]
-    thunk = next(step for step in steps if step["type"].startswith("thunk:"))
-    it.check(thunk["place"], "Main.visit", "leak")
-    it.check(it.ask("trace", thunk["address"], "--at", "gc:2")["blame"], "Main.visit", "leak")
+    # GHC has unpacked each old record into the thunk that captured it.
+    largest = it.ask("census", "--at", "gc:2")["types"][0]
+    it.check(largest["place"], "Main.visit", "leak")
+    path = it.ask("retainers", largest["type"], "--at", "gc:2")["paths"][0]
+    assert path["objects"] == largest["objects"] and path["max_length"] > 10000
+    it.check(it.ask("trace", path["example"], "--at", "gc:2")["blame"], "Main.visit", "leak")
 
 
 def test_a_stream_floated_to_a_caf(leak):
@@ -133,3 +133,17 @@ def test_two_long_streams_from_the_same_library_code_are_told_apart(leak, tmp_pa
         assert answer["blame"]["thunks"] > 2500
     short = it.ask("trace", address, "--thunks", "500")
     assert short["blame"] is None and "--thunks" in short["warnings"][0]
+
+
+@pytest.mark.parametrize("subject", ["Ticket@1000", "Ticket"])
+def test_a_path_of_constructors_gets_lines_from_its_sites(leak, subject):
+    it = leak("Stream")
+    assert it.path(subject)["steps"][-1]["place"] is None
+    steps = it.ask("retainers", subject, "--sites")["paths"][0]["steps"]
+    cell = next(step for step in steps if step["type"] == "GHC.Types.:")
+    # The worker returns the first cell's fields, and the CAF's own code makes a cell of them.
+    it.check(cell["place"], "Main.serve", "leak")
+    it.check(steps[-1]["place"], "Main.ticketsFrom", "built")
+    assert steps[-1]["blame"] == steps[-1]["place"]
+    text = provenance("retainers", it.directory, subject, "--sites").stdout
+    assert "built by Main.ticketsFrom at Stream.hs:12" in text

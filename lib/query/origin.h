@@ -16,5 +16,8 @@ struct pv_error *pv_request_blame_rules(const struct pv_request *request,
 /* Traces the object, and adds `allocation`, `blame` and `forced_by`. The caller deinits `trace`. */
 struct pv_error *pv_add_origin(struct pv_session *session, const struct pv_object *object,
 			       struct pv_trace *trace, json_t *keys);
+/* Adds where each link came from to the steps of the first `count` paths, as JSON has them. */
+struct pv_error *pv_add_sites(struct pv_session *session, const struct pv_request *request,
+			      json_t *paths, size_t count);
 
 #endif

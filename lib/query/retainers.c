@@ -1,6 +1,7 @@
 /* `retainers OBJECT|TYPE`: why it is alive, or why they are. */
 #include "analysis/shapes.h"
 #include "query/heap.h"
+#include "query/origin.h"
 #include "query/path.h"
 #include "render/heap.h"
 
@@ -136,9 +137,18 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	uint64_t limit = pv_request_option(request, "json") ? UINT64_MAX : DEFAULT_LIMIT;
 	bool is_type;
 	PV_TRY(pv_request_number(request, "limit", &limit));
+	bool sites = pv_request_option(request, "sites");
+	struct pv_timeline *timeline;
+	if (sites)
+		PV_TRY(pv_session_timeline(session, &timeline));
 	PV_TRY(pv_session_is_type(session, text, &is_type));
-	return is_type ? answer_type(session, request, text, limit, document)
-		       : answer_object(session, request, text, document);
+	PV_TRY(is_type ? answer_type(session, request, text, limit, document)
+		       : answer_object(session, request, text, document));
+	const json_t *neighbour = json_object_get(document, "neighbour");
+	json_t *paths = json_object_get(json_is_object(neighbour) ? neighbour : document, "paths");
+	if (!pv_request_option(request, "limit"))
+		limit = DEFAULT_LIMIT;
+	return sites ? pv_add_sites(session, request, paths, limit) : NULL;
 }
 
 const struct pv_query pv_query_retainers = {
@@ -150,6 +160,8 @@ const struct pv_query pv_query_retainers = {
 		(const struct pv_option[]){
 			{"limit", "N",
 			 "for a type, list N paths (default: 10 in text, all in JSON)"},
+			{"sites", NULL, "also say who built each link; needs a recording"},
+			PV_BLAME_OPTIONS,
 			{0},
 		},
 	.answer = answer,

@@ -20,5 +20,7 @@ static inline void pv_write_object(struct pv_text *out, const json_t *object)
 	pv_text_printf(out, " at ");
 	pv_write_key(out, object, "address");
 }
+/* Moves `*index` past one line's worth of the listed steps, and gives how many it stood for. */
+uint64_t pv_path_pass_line(const json_t *steps, size_t *index);
 
 #endif

@@ -1,5 +1,6 @@
 /* A path's text, with a line for each step or fold. */
 #include "render/heap.h"
+#include "render/trace.h"
 
 /* Past this many lines, even after folding, only the two ends of a path are shown. */
 #define MAX_LINES 40
@@ -18,7 +19,7 @@ static void write_step(const json_t *step, bool is_first, struct pv_text *out)
 		pv_write_key(out, step, "field");
 	}
 	/* The root's line has the first step's place. */
-	if (!is_first && json_is_object(place)) {
+	if (!is_first && json_is_object(place) && place != pv_json_site(step)) {
 		pv_text_printf(out, ", in ");
 		pv_write_place(out, place);
 	}
@@ -81,10 +82,15 @@ static void write_line(const json_t *steps, size_t index, struct pv_text *out)
 	bool conservative = json_is_true(json_object_get(step, "conservative"));
 	pv_text_printf(out, "%s\n",
 		       conservative ? " (conservative: the pointer to it may be stale)" : "");
+	if (!pv_json_site(step))
+		return;
+	pv_text_printf(out, "       %s%s by ", fold ? "the first " : "",
+		       json_is_object(json_object_get(step, "blame")) ? "built" : "allocated");
+	pv_write_place(out, pv_json_site(step));
+	pv_text_printf(out, "\n");
 }
 
-/* Moves `*index` past one line's worth of the listed steps, and gives how many it stood for. */
-static uint64_t pass_line(const json_t *steps, size_t *index)
+uint64_t pv_path_pass_line(const json_t *steps, size_t *index)
 {
 	const json_t *fold = fold_of(json_array_get(steps, *index));
 	uint64_t length = PV_MAX(pv_json_get_count(fold, "length"), 1), passed = 0;
@@ -98,14 +104,14 @@ void pv_write_path(const json_t *path, struct pv_text *out)
 	const json_t *steps = json_object_get(path, "steps");
 	size_t lines = 0;
 	for (size_t i = 0; i < json_array_size(steps); lines++)
-		pass_line(steps, &i);
+		pv_path_pass_line(steps, &i);
 	pv_text_printf(out, "  ");
 	pv_write_root(out, json_object_get(path, "root"));
 	pv_text_printf(out, "\n");
 	uint64_t hidden = 0;
 	for (size_t i = 0, line = 0; i < json_array_size(steps); line++) {
 		if (line >= MAX_LINES / 2 && line + MAX_LINES / 2 < lines) {
-			hidden += pass_line(steps, &i);
+			hidden += pv_path_pass_line(steps, &i);
 			continue;
 		}
 		if (hidden) {
@@ -115,6 +121,6 @@ void pv_write_path(const json_t *path, struct pv_text *out)
 			hidden = 0;
 		}
 		write_line(steps, i, out);
-		pass_line(steps, &i);
+		pv_path_pass_line(steps, &i);
 	}
 }

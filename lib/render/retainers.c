@@ -2,11 +2,24 @@
 
 #include "render/heap.h"
 
-static const char *verdict(const json_t *document, bool has_path)
+static bool is_doubtful(const json_t *path)
 {
+	const json_t *step;
+	size_t i;
+	json_array_foreach(json_object_get(path, "steps"), i, step)
+		if (json_is_true(json_object_get(step, "conservative")))
+			return true;
+	return false;
+}
+
+static const char *verdict(const json_t *document, const json_t *path)
+{
+	bool has_path = path;
 	const char *reason = pv_json_get_string(document, "reason");
 	if (strcmp(reason, "reachable") == 0)
-		return "is alive. The shortest path to it from a root:";
+		return is_doubtful(path) ? "may be alive. Only a word that running code may have "
+					   "finished with leads to it:"
+					 : "is alive. The shortest path to it from a root:";
 	if (strcmp(reason, "garbage") == 0)
 		return json_is_true(json_object_get(document, "partial"))
 			       ? "was not reached in the part of the heap that could be read."
@@ -34,7 +47,7 @@ static void write_for_object(const json_t *document, struct pv_text *out)
 		pv_text_printf(out, " has been evaluated, and only stands for its value.\n");
 	}
 	pv_write_object(out, document);
-	pv_text_printf(out, " %s\n", verdict(document, json_array_size(paths) > 0));
+	pv_text_printf(out, " %s\n", verdict(document, json_array_get(paths, 0)));
 	for (size_t i = 0; i < json_array_size(paths); i++)
 		pv_write_path(json_array_get(paths, i), out);
 }

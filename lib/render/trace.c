@@ -65,6 +65,13 @@ json_t *pv_json_origin(const struct pv_trace *trace)
 			 pv_json_place(&trace->blame.forced_by));
 }
 
+json_t *pv_json_site(const json_t *origin)
+{
+	json_t *blame = json_object_get(origin, "blame");
+	json_t *site = json_is_object(blame) ? blame : json_object_get(origin, "allocation");
+	return json_is_object(site) ? site : NULL;
+}
+
 json_t *pv_json_moves(const struct pv_trace *trace)
 {
 	json_t *moves = json_array();

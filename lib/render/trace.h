@@ -7,6 +7,8 @@
 
 /* `allocation`, `blame` and `forced_by`. A static object's trace is empty. */
 json_t *pv_json_origin(const struct pv_trace *trace);
+/* Of an object with those keys: the blame, or else the allocation; NULL if it has neither. */
+json_t *pv_json_site(const json_t *origin);
 json_t *pv_json_moves(const struct pv_trace *trace);
 json_t *pv_json_fate(const struct pv_fate *fate);
 
