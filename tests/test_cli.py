@@ -30,7 +30,7 @@ def test_no_arguments_is_wrong_usage():
 
 @pytest.mark.parametrize("words, advice", [
     ("cencus x", "Did you mean `census`?"), ("recrod", "Did you mean `record`?"),
-    ("frobnicate", "provenance help"), ("dominators x", "not built yet"),
+    ("frobnicate", "provenance help"), ("export x", "not built yet"),
     ("census", "pid:N"), ("census x y", "too many"), ("census x --nope", "no option --nope"),
     ("census x --at", "needs its MOMENT"), ("census x --help=1", "takes no value"),
     ("inspect x", "'$rdi'"), ("find-retainer x", "provenance retainers TARGET"),

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "replay/play/replay.h"
 #include "session/internal.h"
 #include "target/core.h"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
 #include "symbols/elf_file.h"
 #include "symbols/sorted.h"
 #include "target/core_file.h"

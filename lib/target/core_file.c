@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "symbols/sorted.h"
 
 /* Enough for the registers of tens of thousands of threads. */

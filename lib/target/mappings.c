@@ -58,16 +58,3 @@ void pv_images_deinit(pv_image_vec *images)
 		free((char *)image->path);
 	pv_vec_deinit(images);
 }
-
-bool pv_read_whole(int fd, uint64_t offset, void *buffer, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
-		if (got < 0 && errno == EINTR)
-			continue;
-		if (got <= 0)
-			return false;
-		done += (size_t)got;
-	}
-	return true;
-}

@@ -28,7 +28,4 @@ bool pv_images_add(pv_image_vec *images, const struct pv_mapping *mapping, char 
 		   bool is_program);
 void pv_images_deinit(pv_image_vec *images);
 
-/* Reads all of a range of a file. */
-bool pv_read_whole(int fd, uint64_t offset, void *buffer, size_t size);
-
 #endif

@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "replay/format/chunk.h"
 #include "replay/format/events.h"
 #include "replay/format/writer.h"

@@ -41,9 +41,4 @@ struct pv_error *pv_chunk_read_header(int fd, uint64_t offset, struct pv_chunk *
 /* Gives `chunk->size` bytes, to be freed. */
 struct pv_error *pv_chunk_read(int fd, const struct pv_chunk *chunk, uint8_t **contents);
 
-/* Sets errno on failure. */
-bool pv_write_all(int fd, const void *bytes, size_t size);
-/* Reads until an error or the end, and gives the count. */
-size_t pv_read_at(int fd, void *bytes, size_t size, uint64_t offset);
-
 #endif

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define BLOCK_SIZE ((size_t)128 * 1024)
 

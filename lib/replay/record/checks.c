@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 #include <xxhash.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define STACK_BYTES 256
 #define SAMPLE_BYTES 2048

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define CODE_SEGMENT_64 0x33
 #define MAX_AUXV 64

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define DEV_ZERO makedev(1, 5)
 #define SHARED_MEMORY_FOLDER "/dev/shm/"

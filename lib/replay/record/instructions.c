@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define ANY_SUBLEAF UINT32_MAX
 

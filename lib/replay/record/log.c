@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 /* Set by a fault. Left set, it would hide a breakpoint on the next instruction. */
 #define RESUME_FLAG (1U << 16)

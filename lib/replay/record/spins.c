@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 #define LONGEST_LOOP 16 /* instructions */
 #define PAUSE_LENGTH 2

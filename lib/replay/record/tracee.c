@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "replay/format/chunk.h"
+#include "base/file.h"
 
 struct pv_tracee *pv_tracee_find(const struct pv_recorder *recorder, pid_t tid)
 {
