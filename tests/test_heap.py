@@ -8,8 +8,8 @@ import re
 import pytest
 
 from harness import TESTPROGS, provenance, query
+from reported import Reported
 
-STOP = ("--at", "break:look_here")
 # A nursery so large that nothing moves between the program's report and the stop.
 NO_COLLECTIONS = ("+RTS", "-A64m", "-I0")
 
@@ -48,40 +48,14 @@ HELD = {
 DEAD = {"garbage", "dead-caf", "dead-key-value"}
 
 
-class Zoo:
-    def __init__(self, recording):
-        self.directory = recording.directory
-        lines = [line.split() for line in recording.stdout.splitlines()]
-        self.at = {words[1]: int(words[2]) for words in lines if words[0] == "at"}
-        self.kept = {words[1] for words in lines if words[0] == "kept"}
-
-    def ask(self, name, *args, **options):
-        """An OBJECT may be given by its name in the program, or as a number."""
-        args = [self.at.get(word, word) for word in args]
-        args = [hex(word) if isinstance(word, int) else word for word in args]
-        document = query(name, self.directory, *args, *STOP, **options)
-        assert not document["partial"], document["warnings"]
-        return document
-
-    def text(self, name, label):
-        return provenance(name, self.directory, hex(self.at[label]), *STOP).stdout
-
-    def path(self, label):
-        [path] = self.ask("retainers", label)["paths"]
-        return path
-
-    def address(self, label):
-        return hex(self.at[label] & ~7)
-
-
 @pytest.fixture(scope="module")
 def zoo(build, record):
-    return Zoo(record(build("Zoo.hs"), *NO_COLLECTIONS))
+    return Reported(record(build("Zoo.hs"), *NO_COLLECTIONS))
 
 
 @pytest.fixture(scope="module")
 def threaded_zoo(build, record):
-    return Zoo(record(build("Zoo.hs", "-threaded"), *NO_COLLECTIONS, "-N2", "-qm"))
+    return Reported(record(build("Zoo.hs", "-threaded"), *NO_COLLECTIONS, "-N2", "-qm"))
 
 
 @pytest.fixture(params=["zoo", "threaded_zoo"])
@@ -273,7 +247,7 @@ def test_what_is_no_object_is_refused(any_zoo):
 
 
 def test_without_dwarf_nothing_is_guessed(build, record):
-    plain = Zoo(record(build("Zoo.hs", "-g0"), *NO_COLLECTIONS))
+    plain = Reported(record(build("Zoo.hs", "-g0"), *NO_COLLECTIONS))
     answer = plain.ask("retainers", "stack")
     place = answer["paths"][0]["root"]["place"]
     assert (place["file"], place["line"]) == (None, None) and place["symbol"]

@@ -7,34 +7,8 @@ import shutil
 
 import pytest
 
-from harness import TESTPROGS, documents, provenance, query, replay
-
-STOP = ("--at", "break:look_here")
-
-
-class Run:
-    def __init__(self, recording):
-        self.directory = recording.directory
-        lines = [line.split() for line in recording.stdout.splitlines()]
-        self.at = {words[1]: int(words[2]) for words in lines if words[0] == "at"}
-        self.kept = {words[1] for words in lines if words[0] == "kept"}
-
-    def ask(self, name, *args, **options):
-        """An OBJECT may be given by its name in the program."""
-        args = [hex(self.at[word]) if word in self.at else word for word in args]
-        document = query(name, self.directory, *args, *(() if "--at" in args else STOP), **options)
-        assert not document["partial"], document["warnings"]
-        return document
-
-    def text(self, name, *args):
-        return provenance(name, self.directory, *args, *STOP).stdout
-
-    def path(self, *args):
-        [path] = self.ask("retainers", *args)["paths"]
-        return path
-
-    def address(self, label):
-        return hex(self.at[label] & ~7)
+from harness import TESTPROGS, documents, replay
+from reported import STOP, Reported
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +18,7 @@ def run_mode(build, record, tmp_path_factory):
 
     def run(mode, *options, flags=()):
         program = build("Holders.hs", wrapper, "-optl-Wl,--wrap=newCAF", *flags)
-        return Run(record(program, mode, "+RTS", "-A64m", "-I0", *(options or ["-V0"])))
+        return Reported(record(program, mode, "+RTS", "-A64m", "-I0", *(options or ["-V0"])))
 
     return run
 
