@@ -1,7 +1,9 @@
 """break: with source names. The counts are those that the source of Calls.hs implies."""
+import re
+
 import pytest
 
-from harness import query
+from harness import query, run
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,14 @@ def test_a_name_that_is_taken_otherwise_says_so(calls):
     assert "write Main.main" in warning
     warning, = query("census", calls, "--at", "break:itos")["warnings"]
     assert "GHC.Show.itos" in warning
+
+
+def test_a_function_known_only_to_dwarf(build, record):
+    program = build("Calls.hs", "-O0")
+    assert not re.search(r"Main_\w*(handle|double)", run("nm", program).stdout)
+    for name in ("Main.handle", "double"):
+        error = failure(record(program).directory, name + ":3001")
+        assert "is called 3000 times" in error["message"]
 
 
 def test_without_dwarf_only_symbols_are_known(build, record):

@@ -61,7 +61,11 @@ struct walk {
 static size_t add_function(struct walk *walk, Dwarf_Die die)
 {
 	struct pv_unit *unit = walk->unit;
-	if (!walk->ranges.count)
+	Dwarf_Addr start;
+	/* GHC's first block may be empty, and then only the lexical blocks have any code. */
+	if (!walk->ranges.count &&
+	    (dwarf_lowpc(die, &start, NULL) != DW_DLV_OK || !start ||
+	     !pv_vec_push(&walk->ranges, (struct pv_code_range){start, start})))
 		return 0;
 	struct pv_function function = {.entry = walk->ranges.items[0].start};
 	read_names(unit, die, &function);
@@ -134,6 +138,15 @@ static int compare_starts(const void *left, const void *right)
 	return PV_COMPARE(*a, *b);
 }
 
+static void drop_empty(struct pv_unit *unit)
+{
+	size_t kept = 0;
+	pv_vec_each(function, &unit->functions)
+		if (function->end > function->start)
+			unit->functions.items[kept++] = *function;
+	unit->functions.count = kept;
+}
+
 void pv_unit_read_functions(struct pv_unit *unit)
 {
 	if (unit->functions_read)
@@ -144,6 +157,7 @@ void pv_unit_read_functions(struct pv_unit *unit)
 		visit_children(&walk, walk.pending.items[--walk.pending.count]);
 	pv_vec_deinit(&walk.pending);
 	pv_vec_deinit(&walk.ranges);
+	drop_empty(unit);
 	pv_vec_sort(&unit->functions, compare_starts);
 	pv_vec_sort(&unit->stretches, compare_starts);
 	unit->functions_read = true;
