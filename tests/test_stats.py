@@ -84,7 +84,7 @@ def test_free_and_returned_memory(after_major):
     assert document["memory"]["free"] + document["returned_bytes"] >= 8 * 3000000
 
 
-@pytest.mark.parametrize("moment", ["gc:1", "break:Main.chain:2000", "peak", "exit"])
+@pytest.mark.parametrize("moment", ["gc:1", "break:Main.chain:12000", "peak", "exit"])
 def test_the_history_is_the_runtimes_at_any_moment(build, record, moment):
     run = record(build("Memory.hs"), "items", "+RTS", "-A256k", "-S/dev/stdout")
     rows = re.findall(r"(\d+) +(\d+) +(\d+) +[\d.]+ .*\(Gen: +(\d)\)", run.stdout)
