@@ -72,7 +72,7 @@ static inline pv_addr pv_graph_address(const struct pv_graph *graph, pv_node nod
 	return object;
 }
 
-/* Appends the objects on a shortest path to a live one, from that one back to the start's. */
+/* Fills an empty `route` with a shortest path to a live object, from the start's target down. */
 struct pv_error *pv_graph_route(struct pv_graph *graph, pv_addr object, struct pv_start *start,
 				pv_addr_vec *route);
 

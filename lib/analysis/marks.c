@@ -79,17 +79,22 @@ static size_t word_with_rank(const struct pv_marks *marks, uint32_t rank)
 	return low;
 }
 
+static pv_addr base_of(const struct pv_marks *marks, size_t word)
+{
+	return span_of(marks, word)->base + word % PV_SPAN_WORDS * BYTES_PER_WORD;
+}
+
 void pv_marks_select(const struct pv_marks *marks, uint32_t rank, size_t count, pv_addr *members)
 {
 	size_t word = word_with_rank(marks, rank);
 	uint64_t bits = bits_of(marks, word);
 	for (uint32_t passed = members_before(marks, word); passed < rank; passed++)
 		bits &= bits - 1;
-	for (size_t i = 0; i < count; i++, bits &= bits - 1) {
-		while (!bits)
-			bits = bits_of(marks, ++word);
-		members[i] = span_of(marks, word)->base + word % PV_SPAN_WORDS * BYTES_PER_WORD +
-			     8 * (uint64_t)__builtin_ctzll(bits);
+	for (const pv_addr *end = members + count;; bits = bits_of(marks, ++word)) {
+		for (pv_addr base = base_of(marks, word); bits && members < end; bits &= bits - 1)
+			*members++ = base + 8 * (uint64_t)__builtin_ctzll(bits);
+		if (members == end)
+			return;
 	}
 }
 

@@ -36,20 +36,9 @@ struct pv_error *pv_path_step(struct pv_runtime *runtime, const struct pv_path *
 	return NULL;
 }
 
-static void reverse(pv_addr_vec *objects)
-{
-	for (size_t i = 0, j = objects->count; i + 1 < j; i++, j--) {
-		pv_addr kept = objects->items[i];
-		objects->items[i] = objects->items[j - 1];
-		objects->items[j - 1] = kept;
-	}
-}
-
 struct pv_error *pv_path_find(struct pv_graph *graph, pv_addr object, struct pv_path *path)
 {
-	PV_TRY(pv_graph_route(graph, object, &path->start, &path->objects));
-	reverse(&path->objects);
-	return NULL;
+	return pv_graph_route(graph, object, &path->start, &path->objects);
 }
 
 static struct pv_error *explain_dead(struct pv_graph *graph, const struct pv_object *object,

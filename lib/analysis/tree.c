@@ -190,14 +190,19 @@ struct pv_error *pv_graph_route(struct pv_graph *graph, pv_addr object, struct p
 {
 	const struct pv_tree *tree;
 	PV_TRY(pv_graph_tree(graph, &tree));
+	pv_node node = pv_graph_node(graph, object), top = node;
+	size_t length = 1;
+	for (; pv_tree_parent(tree, top) != PV_NO_NODE; length++)
+		top = tree->links[top];
+	*start = *pv_tree_start(tree, top);
+	length += start->target != pv_graph_address(graph, top);
+	pv_addr *objects = pv_alloc_large(length, sizeof(*objects));
+	if (!objects)
+		return pv_error_no_memory();
+	*route = (pv_addr_vec){objects, length, length};
+	objects[0] = start->target;
 	struct neighbourhood last = {.run = UINT32_MAX};
-	uint32_t link = pv_graph_node(graph, object);
-	for (; !(link & PV_TREE_TOP); link = tree->links[link]) {
-		object = address_near(graph, &last, link);
-		if (!pv_vec_push(route, object))
-			return pv_error_no_memory();
-	}
-	*start = *pv_tree_start(tree, link);
-	return start->target == object || pv_vec_push(route, start->target) ? NULL
-									    : pv_error_no_memory();
+	for (; !(node & PV_TREE_TOP); node = tree->links[node])
+		objects[--length] = address_near(graph, &last, node);
+	return NULL;
 }

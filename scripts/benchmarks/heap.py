@@ -14,6 +14,7 @@ LATER_MILLISECONDS = 20
 BYTES_PER_OBJECT = 28
 # How much more an object may cost in the largest heap than in the smallest.
 GROWTH = 1.5
+LIST_LENGTH = 10**6
 
 Document = dict[str, Any]
 
@@ -66,11 +67,11 @@ def gdb(folder: Path, *arguments: str) -> None:
         sys.exit(f"bench: GDB failed:\n{result.stdout}")
 
 
-def take_core(folder: Path, count: int) -> None:
+def take_core(folder: Path, program: str, arguments: str, count: int) -> None:
     # The runtime would otherwise reserve a terabyte, all of which gcore writes.
     limit = 300_000_000 + 400 * count
     gdb(folder, "-ex", f"set exec-wrapper prlimit --as={limit}", "-ex", "break *look_here",
-        "-ex", f"run {count} 1231", "-ex", "gcore core", "Modules")
+        "-ex", f"run {arguments}", "-ex", "gcore core", program)
 
 
 def collection_seconds(folder: Path, count: int) -> float:
@@ -82,10 +83,10 @@ def collection_seconds(folder: Path, count: int) -> float:
     return float(max(rows, key=lambda row: int(row[2]))[4])
 
 
-def session(build: Path, folder: Path, queries: list[Query]) -> Document:
+def session(build: Path, folder: Path, queries: list[Query], program: str = "Modules") -> Document:
     (folder / "commands.json").write_text(json.dumps([query.command for query in queries]))
     gdb(folder, "-x", str(build / "gdbext/provenance.gdb"),
-        "-x", str(Path(__file__).with_name("in_gdb.py")), "Modules", "core")
+        "-x", str(Path(__file__).with_name("in_gdb.py")), program, "core")
     results: Document = json.loads((folder / "results.json").read_text())
     (folder / "results.json").unlink()
     for query, answer in zip(queries, results["answers"]):
@@ -118,7 +119,7 @@ def one_round(build: Path, folder: Path, count: int) -> dict[str, float]:
 
 def measure_size(build: Path, folder: Path, rounds: int, count: int,
                  report: Report) -> dict[str, list[float]]:
-    take_core(folder, count)
+    take_core(folder, "Modules", f"{count} 1231", count)
     columns = defaultdict(list)
     session(build, folder, [RETAINER])
     for _ in range(rounds):
@@ -138,8 +139,23 @@ def measure_size(build: Path, folder: Path, rounds: int, count: int,
     return columns
 
 
+def measure_depth(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    """A Map is shallow, but the work on a path grows with its length."""
+    take_core(folder, "Hoards", f"list {LIST_LENGTH}", LIST_LENGTH)
+    first = Query("find-retainer Item@1", lambda document: document["live"])
+    deepest = Query(f"find-retainer Item@{LIST_LENGTH}",
+                    lambda document: document["paths"][0]["length"] > 0.9 * LIST_LENGTH)
+    answers = [session(build, folder, [first, deepest], "Hoards")["answers"][1]
+               for _ in range(rounds)]
+    (folder / "core").unlink()
+    report.heading(f"A core of a list of {LIST_LENGTH:,} cells")
+    report.amount(deepest.command, [1000 * answer["seconds"] for answer in answers], "ms",
+                  deepest.milliseconds)
+
+
 def measure(build: Path, folder: Path, rounds: int, counts: list[int], report: Report) -> None:
     columns = {count: measure_size(build, folder, rounds, count, report) for count in counts}
+    measure_depth(build, folder, rounds, report)
     small, large = min(counts), max(counts)
     if small == large:
         return
