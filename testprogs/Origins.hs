@@ -178,6 +178,11 @@ run "mortal" = do
   it <- make 0 "thing" thingA thingB
   look it >> replicateM_ 3 performMajorGC >> look it
   replicateM_ 3 performMinorGC >> performMajorGC
+run "slid" = do
+  ballast <- forM [1 .. 3] $ \n -> (mapM thingB [n .. 2000] >>= newIORef) <* performMajorGC <* performMajorGC
+  it <- make 0 "thing" thingA thingB
+  forM_ ballast $ \cell -> performMajorGC >> performMajorGC >> readIORef cell >>= evaluate . length >> writeIORef cell []
+  performMajorGC >> look it
 run "ref" = do
   it <- make 0 "ref" refA refB
   forM_ [1 .. 300000] $ \i -> do

@@ -146,12 +146,18 @@ def test_a_function_of_an_imported_module_has_its_full_name(build, record):
     assert (allocation["function"], allocation["line"]) == ("Imported.pack", 8)
 
 
-def test_it_refuses_to_cross_a_compaction(build, record):
-    recording = record(build("Modules.hs"), 30000, 1231, "+RTS", "-c")
-    for timeline in "direct", "gdb":
-        answer = query("trace", recording.directory, "$rdi", "--at", "break:look_here",
-                       "--timeline", timeline, status=1)
-        assert "compacting" in answer["error"]["message"]
+def test_moves_by_the_compacting_collector(run_case):
+    recording = run_case("slid", "+RTS", "-c")
+    answer = trace_both(recording)
+    check_trace(answer, recording)
+    assert sum(move["kept_by"] is None for move in answer["moves"]) >= 2
+
+
+def test_after_a_heap_overflow(build, record):
+    recording = record(build("Modules.hs"), 300000, 1231, "+RTS", "-M12m", status=251)
+    answer = query("trace", recording.directory, "Module@1000")
+    assert answer["moment"] == "stop"
+    assert answer["blame"]["function"] in ("Main.fromParser", "Main.fromCache")
 
 
 def test_without_dwarf_it_gives_what_the_symbols_show(build, record):

@@ -18,15 +18,11 @@ struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_f
 			       struct pv_run run, struct pv_stop *stop)
 {
 	struct pv_probe probes[PV_MOST_FENCED_PROBES + 1];
-	size_t spoiler = run.probe_count;
 	run.probes = memcpy(probes, run.probes, run.probe_count * sizeof(*probes));
-	if (fence->spoiler)
+	if (fence->compactor)
 		probes[run.probe_count++] =
-			(struct pv_probe){.kind = PV_PROBE_CODE, .address = fence->spoiler};
-	PV_TRY(tracer->timeline->ops->run(tracer->timeline, &run, stop));
-	if (stop->reason == PV_STOP_PROBE && stop->probe == spoiler)
-		return pv_error(PV_ERR_UNSUPPORTED, "%s", fence->why_spoiled);
-	return NULL;
+			(struct pv_probe){.kind = PV_PROBE_CODE, .address = fence->compactor};
+	return tracer->timeline->ops->run(tracer->timeline, &run, stop);
 }
 
 void pv_shortcut_deinit(struct pv_timeline *timeline, struct pv_shortcut *shortcut)
@@ -70,7 +66,8 @@ static bool opens_fence(void *context, const struct pv_stop *hit)
 }
 
 static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr address,
-					const struct pv_fence *fence, struct pv_shortcut *shortcut)
+					const struct pv_fence *fence, struct pv_shortcut *shortcut,
+					struct pv_stop *stop)
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	struct opening opening = {.tracer = tracer, .fence = fence, .shortcut = shortcut};
@@ -83,7 +80,6 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 				   .accept = opens_fence,
 				   .context = &opening,
 				   .either_side = true};
-	struct pv_stop stop;
 	uint64_t collections;
 	if (shortcut && shortcut->mark) {
 		PV_TRY(runtime->ops->collections(runtime, &collections));
@@ -91,9 +87,9 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 			PV_TRY(tracer->timeline->ops->seek(tracer->timeline, shortcut->mark));
 		pv_shortcut_deinit(tracer->timeline, shortcut);
 	}
-	struct pv_error *error = pv_run_fenced(tracer, fence, run, &stop);
+	struct pv_error *error = pv_run_fenced(tracer, fence, run, stop);
 	pv_shortcut_deinit(tracer->timeline, &opening.passed);
-	return error ? error : expect_probe(&stop, address);
+	return error ? error : expect_probe(stop, address);
 }
 
 static bool closes_fence(void *fence, const struct pv_stop *hit)
@@ -102,17 +98,16 @@ static bool closes_fence(void *fence, const struct pv_stop *hit)
 }
 
 static struct pv_error *back_to_closing(const struct pv_tracer *tracer, pv_addr address,
-					struct pv_fence *fence)
+					struct pv_fence *fence, struct pv_stop *stop)
 {
 	struct pv_probe probe = pv_probe_word(PV_PROBE_CHANGE, fence->word);
-	struct pv_stop stop;
 	struct pv_run run = {.direction = PV_BACKWARD,
 			     .probes = &probe,
 			     .probe_count = 1,
 			     .accept = closes_fence,
 			     .context = fence};
-	PV_TRY(pv_run_fenced(tracer, fence, run, &stop));
-	return expect_probe(&stop, address);
+	PV_TRY(pv_run_fenced(tracer, fence, run, stop));
+	return expect_probe(stop, address);
 }
 
 /*
@@ -131,13 +126,13 @@ static struct pv_error *watch_header_back(const struct pv_tracer *tracer, pv_add
 	uint64_t value;
 	PV_TRY(pv_target_word(runtime->target, fence->word, &value));
 	if (pv_fence_holds(fence, value))
-		PV_TRY(back_to_closing(tracer, address, fence));
-	for (*found = false; !*found;) {
+		PV_TRY(back_to_closing(tracer, address, fence, stop));
+	while (!*found && !pv_at_compactor(fence, stop)) {
 		struct pv_probe entry;
 		enum pv_reg slot;
 		PV_TRY(pv_run_fenced(tracer, fence, run, stop));
 		PV_TRY(expect_probe(stop, address));
-		if (probes[stop->probe].address == fence->word)
+		if (stop->probe != 0)
 			break;
 		*found = runtime->ops->history->copier(runtime, &stop->thread, &entry, &slot);
 	}
@@ -174,25 +169,46 @@ static struct pv_error *forward_to_store(const struct pv_tracer *tracer, pv_addr
 	}
 }
 
+/* Goes back to the copy's store, or to the fence, or to a compaction that moved the object. */
+static struct pv_error *search(const struct pv_tracer *tracer, struct pv_shortcut *shortcut,
+			       struct pv_birth *birth, struct pv_stop *stop, bool *found)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	pv_addr address = birth->address;
+	struct pv_fence fence;
+	PV_TRY(runtime->ops->history->fence(runtime, address, &fence));
+	while (!birth->slid_from) {
+		pv_addr from;
+		*stop = (struct pv_stop){.reason = PV_STOP_EDGE};
+		PV_TRY(tracer->timeline->cheap_steps
+			       ? back_to_opening(tracer, address, &fence, shortcut, stop)
+			       : watch_header_back(tracer, address, &fence, stop, found));
+		if (!pv_at_compactor(&fence, stop))
+			break;
+		/* An object that it leaves alone may have come in this same collection. */
+		if (shortcut)
+			pv_shortcut_deinit(tracer->timeline, shortcut);
+		PV_TRY(runtime->ops->history->slid_from(runtime, address, &from));
+		birth->slid_from = from == address ? 0 : from;
+	}
+	return NULL;
+}
+
 struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 			       struct pv_shortcut *shortcut, struct pv_birth *birth)
 {
 	struct pv_runtime *runtime = tracer->runtime;
-	const struct pv_history_ops *history = runtime->ops->history;
-	struct pv_fence fence;
 	struct pv_stop stop;
 	bool found = false;
-	*birth = (struct pv_birth){.address = address};
-	PV_TRY(history->fence(runtime, address, &fence));
-	if (tracer->timeline->cheap_steps)
-		PV_TRY(back_to_opening(tracer, address, &fence, shortcut));
-	else
-		PV_TRY(watch_header_back(tracer, address, &fence, &stop, &found));
-	if (!found)
+	*birth = (struct pv_birth){.address = address, .is_copy = true};
+	PV_TRY(search(tracer, shortcut, birth, &stop, &found));
+	if (!found && !birth->slid_from)
 		PV_TRY(forward_to_store(tracer, address, &stop, &birth->past_store));
 	birth->header = stop.after;
 	birth->thread = stop.thread;
-	return history->is_copy(runtime, address, &birth->is_copy);
+	if (birth->slid_from)
+		return pv_target_word(runtime->target, birth->slid_from, &birth->header);
+	return runtime->ops->history->is_copy(runtime, address, &birth->is_copy);
 }
 
 struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birth *birth)

@@ -17,6 +17,8 @@ struct pv_birth {
 	pv_addr address;
 	uint64_t header;
 	bool is_copy;
+	pv_addr slid_from; /* if a compactor is about to bring it here; the timeline is at its entry
+			    */
 	struct pv_thread thread; /* where the timeline stands */
 	bool past_store;	 /* just after the header's store, rather than just before it */
 };
@@ -58,8 +60,13 @@ struct pv_error *pv_back_to_allocation(const struct pv_tracer *tracer, pv_addr a
 				       pv_move_vec *moves, pv_mark_vec *marks,
 				       struct pv_birth *birth);
 
+static inline bool pv_at_compactor(const struct pv_fence *fence, const struct pv_stop *stop)
+{
+	return stop->reason == PV_STOP_PROBE && stop->thread.regs.r[PV_RIP] == fence->compactor;
+}
+
 #define PV_MOST_FENCED_PROBES 3
-/* A run that fails if it passes the fence's spoiler, which it adds as the last probe. */
+/* A run that also stops at the fence's compactor, as one more probe. */
 struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,
 			       struct pv_run run, struct pv_stop *stop);
 

@@ -34,7 +34,11 @@ static struct pv_error *run_to(const struct pv_tracer *tracer, struct watch *wat
 			     .probe_count = end - first,
 			     .accept = first == HEADER ? is_departure : NULL,
 			     .context = watch};
-	return pv_run_fenced(tracer, &watch->fence, run, stop);
+	PV_TRY(pv_run_fenced(tracer, &watch->fence, run, stop));
+	if (!pv_at_compactor(&watch->fence, stop))
+		return NULL;
+	return pv_error(PV_ERR_UNSUPPORTED, "A compacting collection comes first, and `follow` "
+					    "cannot cross one. `trace` can, from a later moment.");
 }
 
 static struct pv_error *examine_departure(const struct pv_tracer *tracer, pv_addr from, pv_addr to,

@@ -107,6 +107,11 @@ struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv
 	struct pv_runtime *runtime = tracer->runtime;
 	struct pv_thread thread = birth->thread;
 	struct pv_copy copy = {.to = birth->address, .header = birth->header};
+	*move = (struct pv_move){.from = birth->slid_from, .to = copy.to, .thread = thread.id};
+	PV_TRY(runtime->ops->collections(runtime, &move->gc));
+	move->gc++;
+	if (birth->slid_from)
+		return NULL;
 	if (!tracer->timeline->cheap_steps)
 		PV_TRY(try_watching(tracer, &thread, &copy));
 	PV_TRY(step_through(tracer, &thread, &copy));
@@ -117,8 +122,6 @@ struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv
 			", but left no sign of where it came from. It may be a spare copy "
 			"that a parallel collection threw away; trace a live object instead.",
 			birth->address);
-	*move = (struct pv_move){.from = copy.from, .to = copy.to, .thread = thread.id};
-	PV_TRY(runtime->ops->collections(runtime, &move->gc));
-	move->gc++;
+	move->from = copy.from;
 	return runtime->ops->holder(runtime, &thread, copy.slot, &move->kept_by);
 }

@@ -18,9 +18,8 @@ struct pv_fence {
 	uint64_t low, high;
 	/* The next collection ends the stay, though the word may say so only later. */
 	bool until_next_collection;
-	/* Code that replaces occupants unseen by the fence, or 0; and what to tell the user. */
-	pv_addr spoiler;
-	const char *why_spoiled;
+	/* The entry of a routine that slides objects about unseen by the fence, or 0. */
+	pv_addr compactor;
 };
 
 static inline bool pv_fence_holds(const struct pv_fence *fence, uint64_t value)
@@ -45,6 +44,9 @@ struct pv_copy {
 struct pv_history_ops {
 	struct pv_error *(*fence)(struct pv_runtime *runtime, pv_addr address,
 				  struct pv_fence *fence);
+	/* At the compactor's entry: the object that it will leave at `to`, which may be there
+	 * already. */
+	struct pv_error *(*slid_from)(struct pv_runtime *runtime, pv_addr to, pv_addr *from);
 	/* At the first store to an object's header: whether the collector is making it. */
 	struct pv_error *(*is_copy)(struct pv_runtime *runtime, pv_addr address, bool *is_copy);
 	/* NULL if that is no header. */

@@ -7,7 +7,8 @@
 #include "runtime/ghc/place.h"
 
 #define JUMP 0xe9
-#define JUMP_LENGTH 5
+#define SHORT_JUMP 0xeb
+#define SHORT_JUMP_LENGTH 2
 #define MAX_SETUP_INSTRUCTIONS 64
 #define MAX_WRAPPERS 3
 
@@ -113,8 +114,11 @@ static pv_addr note_exits(struct pv_ghc *ghc, const struct pv_place *entry, stru
 	if (!pv_symbols_source(ghc->runtime.symbols, entry->pc, &source) ||
 	    source.function_end - source.function_start > PV_GHC_MAX_PROCEDURE_SIZE)
 		return 0;
-	for (pv_addr at = entry->pc; at + JUMP_LENGTH <= source.function_end; at++) {
-		pv_addr target = pv_ghc_field(ghc, at, 1) == JUMP ? jump_target(ghc, at) : 0;
+	for (pv_addr at = entry->pc; at < source.function_end; at++) {
+		uint32_t opcode = pv_ghc_field(ghc, at, 1);
+		bool may_jump = opcode == JUMP || (opcode == SHORT_JUMP &&
+						   at + SHORT_JUMP_LENGTH == source.function_end);
+		pv_addr target = may_jump ? jump_target(ghc, at) : 0;
 		struct pv_place from, to;
 		if (!pv_ghc_is_stg_code(ghc, target) || pv_ghc_same_procedure(ghc, at, target))
 			continue;
@@ -128,6 +132,15 @@ static pv_addr note_exits(struct pv_ghc *ghc, const struct pv_place *entry, stru
 	return worker;
 }
 
+/* A function that only passes its arguments on is a bare jump, which has a name but no line. */
+static bool is_users_alias(struct pv_ghc *ghc, const struct pv_place *entry)
+{
+	struct pv_ghc_name name;
+	uint32_t opcode = pv_ghc_field(ghc, entry->pc, 1);
+	return (opcode == JUMP || opcode == SHORT_JUMP) && !entry->line && entry->function &&
+	       pv_ghc_demangle(entry->symbol, &name) && name.is_users && name.name[0] != '$';
+}
+
 bool pv_ghc_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
 {
 	pv_addr callee = find_callee(ghc, return_address);
@@ -135,6 +148,11 @@ bool pv_ghc_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_plac
 	for (int i = 0; callee && i < MAX_WRAPPERS; i++) {
 		struct pv_place entry;
 		pv_ghc_place(ghc, callee, &entry);
+		if (is_users_alias(ghc, &entry)) {
+			*place = entry;
+			place->is_users = true;
+			return true;
+		}
 		if (!entry.is_users || !entry.function ||
 		    pv_ghc_same_procedure(ghc, callee, return_address))
 			break;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/ghc/blocks.h"
+#include "runtime/ghc/compaction.h"
 #include "runtime/ghc/types.h"
 
 #define FORWARDING_TAG 1
@@ -37,13 +38,8 @@ static struct pv_error *find_fence(struct pv_runtime *runtime, pv_addr address,
 		.high = pv_ghc_block_end(&group),
 		.until_next_collection = !group.flags && !group.generation,
 	};
-	if (!(group.flags & UNMOVED) && pv_symbols_find(runtime->symbols, "compact", &compactor)) {
-		fence->spoiler = compactor.address;
-		fence->why_spoiled =
-			"GHC's compacting collector ran while the object was there, and "
-			"its moves are not supported. Record again without +RTS -c, and "
-			"with -c100 if there is a -M.";
-	}
+	if (!(group.flags & UNMOVED) && pv_symbols_find(runtime->symbols, "compact", &compactor))
+		fence->compactor = compactor.address;
 	return pv_ghc_leave(ghc, error);
 }
 
@@ -190,6 +186,7 @@ static const char *explain_death(struct pv_runtime *runtime, uint64_t header)
 
 const struct pv_history_ops pv_ghc_history = {
 	.fence = find_fence,
+	.slid_from = pv_ghc_slid_from,
 	.is_copy = is_copy,
 	.type_of_header = type_of_header,
 	.lazy_code = lazy_code,

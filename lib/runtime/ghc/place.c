@@ -208,6 +208,25 @@ static bool is_users(struct pv_ghc *ghc, const struct pv_place *place,
 		       : same_file(source->file, source->unit);
 }
 
+/* GHC gives a function's wrapper no line. It does part of the work of the worker, which has. */
+static pv_addr worker_of(struct pv_ghc *ghc, const struct pv_symbol *wrapper)
+{
+	struct pv_ghc_name name;
+	struct pv_symbol worker;
+	struct pv_source source;
+	if (!pv_ghc_demangle(wrapper->name, &name))
+		return 0;
+	const char *end = wrapper->name + strlen(wrapper->name) - strlen(name.kind);
+	const char *own = (const char *)memrchr(wrapper->name, '_', end - wrapper->name) + 1;
+	bool found = pv_symbols_find(ghc->runtime.symbols,
+				     pv_ghc_string(ghc, "%.*szdw%s", (int)(own - wrapper->name),
+						   wrapper->name, own),
+				     &worker) &&
+		     pv_symbols_source(ghc->runtime.symbols, worker.address, &source) &&
+		     source.line;
+	return found ? worker.address : 0;
+}
+
 void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 {
 	struct pv_symbol symbol;
@@ -216,7 +235,12 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 		symbol = (struct pv_symbol){0};
 	*place = (struct pv_place){.pc = pc, .symbol = symbol.name};
 	place->in_runtime = in_runtime(ghc, pc, &symbol);
-	if (pv_symbols_source(ghc->runtime.symbols, pc, &source)) {
+	bool has_dwarf = pv_symbols_source(ghc->runtime.symbols, pc, &source);
+	pv_addr worker =
+		has_dwarf && !source.line && covers(&symbol, pc) ? worker_of(ghc, &symbol) : 0;
+	if (worker)
+		pv_symbols_source(ghc->runtime.symbols, worker, &source);
+	if (has_dwarf) {
 		bool is_c = !pv_ghc_is_stg_code(ghc, pc);
 		place->function = is_c ? source.function : name_from_dwarf(ghc, &source, true);
 		place->file = source.line ? source.file : NULL;
@@ -227,6 +251,10 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 	}
 	if (!place->function && covers(&symbol, pc))
 		place->function = name_from_symbol(ghc, symbol.name);
+	/* The user's own functions have lines here, so this number is one of GHC's. */
+	if (has_dwarf && !source.line && place->function &&
+	    isdigit((unsigned char)place->function[strlen(place->function) - 1]))
+		place->function = NULL;
 	place->is_users = is_users(ghc, place, &source);
 }
 

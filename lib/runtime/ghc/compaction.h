@@ -1,0 +1,12 @@
+/*
+ * The compacting collector slides the oldest generation's live objects together, in order, and
+ * leaves no forwarding pointers. But its marks, as it starts, say where each will go.
+ */
+#ifndef PV_RUNTIME_GHC_COMPACTION_H
+#define PV_RUNTIME_GHC_COMPACTION_H
+
+#include "runtime/ghc/ghc.h"
+
+struct pv_error *pv_ghc_slid_from(struct pv_runtime *runtime, pv_addr to, pv_addr *from);
+
+#endif
