@@ -9,6 +9,7 @@
 #define AT_FILE 0x2b00
 #define AT_START_LINE 0x2b01
 #define AT_START_COLUMN 0x2b02
+#define AT_END_LINE 0x2b03
 
 static uint32_t number(Dwarf_Die die, Dwarf_Half name)
 {
@@ -24,6 +25,7 @@ static uint32_t number(Dwarf_Die die, Dwarf_Half name)
 
 struct reading {
 	const char *file;
+	uint32_t first_end;    /* where the first note ends, while that is all that we know */
 	uint32_t next_binding; /* the first line of another that was inlined, further down */
 };
 
@@ -34,6 +36,10 @@ static void read_note(Dwarf_Die note, struct reading *reading, struct pv_stretch
 	if (!reading->file && file) {
 		reading->file = file;
 		stretch->first_line = stretch->last_line = line;
+		reading->first_end = number(note, AT_END_LINE);
+	} else if (file && !strcmp(file, reading->file) && line >= stretch->first_line &&
+		   line <= reading->first_end) {
+		reading->first_end = 0;
 	}
 	if (!file || strcmp(file, reading->file) != 0 || line <= stretch->last_line)
 		return;
@@ -57,6 +63,7 @@ void pv_block_lines(const struct pv_unit *unit, Dwarf_Die block, struct pv_stret
 				 : DW_DLV_NO_ENTRY;
 		dwarf_dealloc_die(note);
 	}
+	stretch->last_line = PV_MAX(stretch->last_line, reading.first_end);
 }
 
 const struct pv_stretch *pv_unit_stretch(struct pv_unit *unit, pv_addr pc)

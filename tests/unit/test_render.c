@@ -68,12 +68,15 @@ static void target_text_is_harmless(void **state)
 static void places_say_what_is_unknown(void **state)
 {
 	struct pv_place place = {.pc = 0x10, .symbol = "near"};
-	expect_json(pv_json_place(&place), "{\"function\":null,\"file\":null,\"line\":null,\"pc\":"
-					   "\"0x10\",\"symbol\":\"near\"}");
+	expect_json(pv_json_place(&place),
+		    "{\"function\":null,\"file\":null,\"line\":null,\"last_line\":null,\"pc\":"
+		    "\"0x10\",\"symbol\":\"near\"}");
 	expect_written(pv_write_place, pv_json_place(&place),
 		       "an unknown function at 0x10 (nearest symbol: near)");
-	place = (struct pv_place){"Main.f", "M.hs", 7, 0x10, "Main_f_info", false};
+	place = (struct pv_place){.function = "Main.f", .file = "M.hs", .line = 7, .pc = 0x10};
 	expect_written(pv_write_place, pv_json_place(&place), "Main.f at M.hs:7");
+	place.last_line = 9;
+	expect_written(pv_write_place, pv_json_place(&place), "Main.f at M.hs:7-9");
 	expect_json(pv_json_place(&(struct pv_place){0}), "null");
 }
 
@@ -81,7 +84,7 @@ static void holders_are_fields_or_roots(void **state)
 {
 	struct pv_holder field = {.address = 0x20, .type = "Bin", .field = "field 2"};
 	struct pv_holder root = {
-		.root = {"global", "Main.t", {"Main.t", "M.hs", 3, 0, NULL, false}}};
+		.root = {"global", "Main.t", {.function = "Main.t", .file = "M.hs", .line = 3}}};
 	expect_json(pv_json_holder(&field),
 		    "{\"address\":\"0x20\",\"type\":\"Bin\",\"field\":\"field 2\"}");
 	expect_written(pv_write_holder, pv_json_holder(&field), "Bin, field 2");

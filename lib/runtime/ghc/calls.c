@@ -5,6 +5,7 @@
 
 #include "runtime/ghc/mangling.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/procedures.h"
 
 #define JUMP 0xe9
 #define SHORT_JUMP 0xeb
@@ -136,8 +137,7 @@ static pv_addr note_exits(struct pv_ghc *ghc, const struct pv_place *entry, stru
 static bool is_users_alias(struct pv_ghc *ghc, const struct pv_place *entry)
 {
 	struct pv_ghc_name name;
-	uint32_t opcode = pv_ghc_field(ghc, entry->pc, 1);
-	return (opcode == JUMP || opcode == SHORT_JUMP) && !entry->line && entry->function &&
+	return pv_ghc_jump_target(ghc, entry->pc) && !entry->line && entry->function &&
 	       pv_ghc_demangle(entry->symbol, &name) && name.is_users && name.name[0] != '$';
 }
 

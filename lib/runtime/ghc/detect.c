@@ -31,6 +31,7 @@ static void destroy(struct pv_runtime *runtime)
 		free(*info);
 	pv_vec_deinit(&ghc->types);
 	pv_map_deinit(&ghc->infos, NULL);
+	pv_map_deinit(&ghc->line_names, NULL);
 	pv_pool_deinit(&ghc->strings);
 	free(ghc);
 }

@@ -42,7 +42,8 @@ struct pv_ghc {
 	pv_addr collection_end;	    /* 0 until it is first needed */
 
 	struct pv_pool strings;
-	struct pv_map infos; /* by info pointer */
+	struct pv_map line_names; /* by pc: the binding that its line is in, or "" */
+	struct pv_map infos;	  /* by info pointer */
 	PV_VEC(struct pv_ghc_info *) types;
 
 	/* Everything below is dropped when the target moves. */

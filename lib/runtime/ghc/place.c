@@ -150,18 +150,32 @@ static const char *name_from_dwarf(struct pv_ghc *ghc, const struct pv_source *s
 	return pv_ghc_string(ghc, "%s.%.*s", name.module, length, binding);
 }
 
-/* A procedure with no name is part of the binding whose code lies on both sides of its line. */
+/* The binding whose procedures start on both sides of the line. Finding them is slow. */
 static const char *name_from_line(struct pv_ghc *ghc, pv_addr pc)
 {
-	const char *names[2] = {0};
-	pv_addr entries[2];
-	pv_symbols_neighbours(ghc->runtime.symbols, pc, entries);
-	for (size_t i = 0; i < PV_COUNT(entries); i++) {
-		struct pv_source source;
-		if (pv_symbols_source(ghc->runtime.symbols, entries[i], &source))
-			names[i] = name_from_dwarf(ghc, &source, true);
+	const char *known = pv_map_get(&ghc->line_names, pc);
+	if (!known) {
+		const char *names[2] = {0};
+		pv_addr entries[2];
+		pv_symbols_neighbours(ghc->runtime.symbols, pc, entries);
+		for (size_t i = 0; i < PV_COUNT(entries); i++) {
+			struct pv_source source;
+			if (pv_symbols_source(ghc->runtime.symbols, entries[i], &source))
+				names[i] = name_from_dwarf(ghc, &source, true);
+		}
+		known = names[0] && names[1] && !strcmp(names[0], names[1]) ? names[0] : "";
+		pv_ghc_allocated(ghc, pv_map_put(&ghc->line_names, pc, (void *)known));
 	}
-	return names[0] && names[1] && !strcmp(names[0], names[1]) ? names[0] : NULL;
+	return *known ? known : NULL;
+}
+
+/* Of the symbol, without its kind or any number before that. */
+static int stem_length(const char *symbol, const struct pv_ghc_name *name)
+{
+	size_t length = strlen(symbol) - strlen(name->kind);
+	while (isdigit((unsigned char)symbol[length - 1]))
+		length--;
+	return (int)length;
 }
 
 /*
@@ -171,10 +185,8 @@ static const char *name_from_line(struct pv_ghc *ghc, pv_addr pc)
 static bool is_numbered(struct pv_ghc *ghc, const char *symbol, const struct pv_ghc_name *name)
 {
 	int end = (int)(strlen(symbol) - strlen(name->kind));
-	int stem = end;
+	int stem = stem_length(symbol, name);
 	struct pv_symbol found;
-	while (isdigit((unsigned char)symbol[stem - 1]))
-		stem--;
 	return stem < end &&
 	       (!name->is_users || pv_ghc_has_prefix(name->name, "poly_") ||
 		pv_symbols_find(ghc->runtime.symbols, pv_ghc_string(ghc, "%.*s_info", stem, symbol),
@@ -242,12 +254,14 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 		pv_symbols_source(ghc->runtime.symbols, worker, &source);
 	if (has_dwarf) {
 		bool is_c = !pv_ghc_is_stg_code(ghc, pc);
-		place->function = is_c ? source.function : name_from_dwarf(ghc, &source, true);
+		/* A procedure may have no name, or that of a function that this one was inlined
+		 * into. */
+		place->function = is_c ? source.function : name_from_line(ghc, pc);
 		place->file = source.line ? source.file : NULL;
 		place->line = source.line;
 		place->last_line = source.last_line;
-		if (!place->function)
-			place->function = name_from_line(ghc, pc);
+		if (!place->function && !is_c)
+			place->function = name_from_dwarf(ghc, &source, true);
 	}
 	if (!place->function && covers(&symbol, pc))
 		place->function = name_from_symbol(ghc, symbol.name);
@@ -275,24 +289,41 @@ bool pv_ghc_same_procedure(struct pv_ghc *ghc, pv_addr a, pv_addr b)
 	return start && start == procedure_start(ghc, b);
 }
 
+/*
+ * A CAF with a numbered name is named after a binding that uses it. If DWARF, which knows every
+ * binding of the source, has no name for it, then it was floated out of that one.
+ */
+static const char *name_by_user(struct pv_ghc *ghc, const char *symbol, bool has_dwarf,
+				struct pv_place *place)
+{
+	struct pv_ghc_name name;
+	struct pv_symbol user;
+	if (!pv_ghc_demangle(symbol, &name))
+		return symbol;
+	const char *code = pv_ghc_string(ghc, "%.*s_info", stem_length(symbol, &name), symbol);
+	const char *function = name_from_symbol(ghc, code);
+	if (!function)
+		return symbol;
+	if (!place->line && pv_symbols_find(ghc->runtime.symbols, code, &user))
+		pv_ghc_place(ghc, user.address, place);
+	return has_dwarf ? function : pv_ghc_string(ghc, "a CAF that %s uses", function);
+}
+
 const char *pv_ghc_caf_name(struct pv_ghc *ghc, pv_addr caf, struct pv_place *place)
 {
 	struct pv_symbols *symbols = ghc->runtime.symbols;
 	const struct pv_ghc_info *code = pv_ghc_caf_info(ghc, caf);
-	const char *by_dwarf = NULL, *by_symbol = NULL;
 	struct pv_source source;
 	struct pv_symbol symbol;
 	*place = (struct pv_place){0};
-	if (code) {
+	if (code)
 		pv_ghc_place(ghc, code->address, place);
-		if (pv_symbols_source(symbols, code->address, &source))
-			by_dwarf = name_from_dwarf(ghc, &source, false);
+	bool has_dwarf = code && pv_symbols_source(symbols, code->address, &source);
+	const char *name = has_dwarf ? name_from_dwarf(ghc, &source, false) : NULL;
+	if (!name && pv_symbols_before(symbols, caf, &symbol) && symbol.address == caf) {
+		name = name_from_symbol(ghc, symbol.name);
+		name = name ? name : name_by_user(ghc, symbol.name, has_dwarf, place);
 	}
-	if (pv_symbols_before(symbols, caf, &symbol) && symbol.address == caf) {
-		by_symbol = name_from_symbol(ghc, symbol.name);
-		by_symbol = by_symbol ? by_symbol : symbol.name;
-	}
-	if (by_dwarf || by_symbol)
-		return by_dwarf ? by_dwarf : by_symbol;
-	return pv_ghc_string(ghc, "unnamed CAF at 0x%" PRIx64, caf);
+	name = name ? name : place->function;
+	return name ? name : pv_ghc_string(ghc, "unnamed CAF at 0x%" PRIx64, caf);
 }
