@@ -10,7 +10,7 @@ FLAVOURS = {"plain": (), "threaded": ("-threaded",)}
 
 
 def build_origins(build, *flags):
-    return build("Origins.hs", TESTPROGS / "truth.c", *flags)
+    return build("Origins.hs", "truth.c", *flags, beside=("truth.c",))
 
 
 def site(recording, index=0):
