@@ -1,5 +1,5 @@
 -- Functions of an imported module, for Calls.hs.
-module Callees (handle, total, (</>), Shape (..), Colour (..)) where
+module Callees (handle, total, (</>), Shape (..), Colour (..), Drawn (..)) where
 
 {-# NOINLINE handle #-}
 handle :: Int -> IO ()
@@ -21,3 +21,10 @@ instance Show Shape where
 
 instance Show Colour where
   show (Colour n) = "colour " ++ show n
+
+class Drawn a where
+  draw :: a -> IO ()
+
+instance Drawn Shape where
+  {-# NOINLINE draw #-}
+  draw (Shape n) = print n >> print (n + 1)

@@ -37,4 +37,5 @@ main = do
   mapM_ Callees.handle [1, 2]
   print (zipWith Callees.total [1, 2, 3] [[], [4], step 10])
   print (depth 5000, go 0 20, 1 Callees.</> 2, Callees.Shape 1, Callees.Colour 2)
+  mapM_ (Callees.draw . Callees.Shape) [1, 2, 3]
   readIORef items >>= print . size 0

@@ -19,7 +19,8 @@ def failure(directory, place):
 @pytest.mark.parametrize("name, count", [
     ("Main.handle", 3000), ("Main.$whandle", 3000), ("$whandle", 3000), ("Callees.handle", 2),
     ("total", 3), ("Callees.(</>)", 1), ("step", 11), ("Main.depth", 5001), ("$wdepth", 5001),
-    ("Main.go", 21), ("Main.main", 1), ("GHC.IO.Handle.Text.hPutStr2", 5)])
+    ("Main.go", 21), ("Main.main", 1), ("GHC.IO.Handle.Text.hPutStr2", 11),
+    ("Callees.$fDrawnShape_$cdraw", 3)])
 def test_each_call_counts_once(calls, name, count):
     assert f"is called {count} time" in failure(calls, f"{name}:{count + 1}")["message"]
 
@@ -33,6 +34,7 @@ def test_the_heap_is_that_of_the_call(calls):
 @pytest.mark.parametrize("name, code, words", [
     ("handle", "ambiguous", ["Main.handle", "Callees.handle"]),
     ("Callees.show", "ambiguous", ["$fShowShape_$cshow", "$fShowColour_$cshow"]),
+    ("Callees.draw", "ambiguous", ["$fDrawnShape_$cdraw", "Callees_draw_info"]),
     ("Main.hadnle", "no-such-moment", ["Did you mean", "Main.handle"]),
     ("Main.total", "no-such-moment", ["Did you mean Callees.total?"]),
     ("hPutStr", "no-such-moment", ["GHC.IO.Handle.Text.hPutStr2"]),

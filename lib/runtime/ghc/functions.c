@@ -221,7 +221,10 @@ static struct pv_error *check_unique(struct lookup *lookup)
 		const struct pv_ghc_procedure *procedure = match->procedure;
 		if (match->fit > FIT_PIECE)
 			list_name(lookup->ghc, &modules, procedure->module, lookup->name);
-		if (match->fit == FIT_SYMBOL)
+		/* A class's own selector has the very name that was typed, so give its symbol. */
+		if (match->fit == FIT_SYMBOL && !strcmp(procedure->name, lookup->name))
+			list_name(lookup->ghc, &methods, NULL, procedure->label);
+		else if (match->fit == FIT_SYMBOL)
 			list_name(lookup->ghc, &methods, procedure->module, procedure->name);
 	}
 	const char *by_module = finish_names(lookup->ghc, &modules);
@@ -249,14 +252,21 @@ static bool is_better(struct lookup *lookup, const struct match *a, const struct
 	return a->procedure->address > b->procedure->address;
 }
 
-/* An IO action is often a jump to the same code under a numbered name, which callers use. */
+/*
+ * An IO action is often a jump to the same code under a numbered name, which callers use. That of
+ * the method $fStoreDisk_$cput is made from the instance's name, as $fStoreDisk1.
+ */
 static pv_addr true_entry(struct lookup *lookup, const struct pv_ghc_procedure *chosen)
 {
 	pv_addr target = pv_ghc_jump_target(lookup->ghc, chosen->address);
+	const char *method = strstr(chosen->name, "_$c");
+	const char *stem = method ? pv_ghc_string(lookup->ghc, "%.*s", (int)(method - chosen->name),
+						  chosen->name)
+				  : chosen->name;
 	pv_vec_each(procedure, &lookup->procedures.list)
 		if (procedure->address == target && !strcmp(procedure->module, chosen->module) &&
 		    (procedure->from_dwarf ? !strcmp(procedure->name, chosen->name)
-					   : is_derived(procedure->name, chosen->name)))
+					   : is_derived(procedure->name, stem)))
 			return target;
 	return chosen->address;
 }
