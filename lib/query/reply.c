@@ -1,7 +1,7 @@
 /* Runs a request, and wraps its answer or its failure in what every reply has. */
 #include <string.h>
 
-#include "query/request.h"
+#include "query/answers.h"
 #include "render/write.h"
 
 #define SCHEMA 1
@@ -68,20 +68,27 @@ static void write_warnings(const json_t *document, struct pv_text *err)
 	}
 }
 
-static void write_moment(const struct pv_answer_notes *notes, struct pv_text *out)
+static void write_moment(const json_t *document, struct pv_text *out)
 {
-	const struct pv_session_moment *moment = &notes->moment;
+	const json_t *details = json_object_get(document, "moment_details");
 	pv_text_printf(out, "Moment: ");
-	pv_write_safe(out, moment->name);
-	if (*moment->cause)
-		pv_text_printf(out, " (%s)", moment->cause);
-	if (moment->live_bytes >= 0) {
-		pv_text_printf(out, " (gc:%" PRId64 ")", moment->gc);
-	} else if (moment->gc < 0 && moment->collections >= 0) {
-		pv_text_printf(out, ", after ");
-		pv_write_counted(out, (uint64_t)moment->collections, "collection");
+	pv_write_key(out, document, "moment");
+	if (pv_json_get_string(details, "cause")) {
+		pv_text_printf(out, " (");
+		pv_write_key(out, details, "cause");
+		pv_text_printf(out, ")");
 	}
-	pv_text_printf(out, ".%s\n", notes->partial ? " This answer is partial." : "");
+	if (json_is_integer(json_object_get(details, "live_bytes"))) {
+		pv_text_printf(out, " (gc:%" PRIu64 ")", pv_json_get_count(details, "gc"));
+	} else if (!json_is_integer(json_object_get(details, "gc")) &&
+		   json_is_integer(json_object_get(details, "collections"))) {
+		pv_text_printf(out, ", after ");
+		pv_write_counted(out, pv_json_get_count(details, "collections"), "collection");
+	}
+	pv_text_printf(out, ".%s\n",
+		       json_is_true(json_object_get(document, "partial"))
+			       ? " This answer is partial."
+			       : "");
 }
 
 static void fail(struct pv_reply *reply, const struct pv_answer_notes *notes,
@@ -106,26 +113,45 @@ void pv_reply_failure(struct pv_reply *reply, struct pv_error *error, bool json)
 	fail(reply, &(struct pv_answer_notes){0}, error, json);
 }
 
-static struct pv_error *succeed(const struct pv_request *request, json_t *answer,
-				const struct pv_answer_notes *notes, struct pv_reply *reply)
+/* Takes the reference to `document`. */
+static void succeed(const struct pv_request *request, json_t *document, struct pv_reply *reply)
 {
-	json_t *document = envelope(notes);
-	if (json_object_update_missing(document, answer)) {
-		json_decref(document);
-		return pv_error_no_memory();
-	}
-	if (pv_request_option(request, "json")) {
+	bool json = pv_request_option(request, "json");
+	if (json) {
 		write_json(document, &reply->out);
 	} else {
 		request->query->write_text(document, &reply->out);
-		write_moment(notes, &reply->out);
+		write_moment(document, &reply->out);
 	}
 	write_warnings(document, &reply->err);
 	json_decref(document);
 	if (!reply->out.failed)
-		return NULL;
+		return;
 	pv_reply_deinit(reply);
-	return pv_error_no_memory();
+	pv_reply_failure(reply, pv_error_no_memory(), json);
+}
+
+/* Gives the whole document, or else NULL with the failure in `reply`. */
+static json_t *ask(const struct pv_request *request, struct pv_session *session,
+		   struct pv_reply *reply)
+{
+	struct pv_answer_notes notes;
+	json_t *answer = json_object();
+	pv_session_begin_answer(session);
+	struct pv_error *error =
+		answer ? request->query->answer(session, request, answer) : pv_error_no_memory();
+	pv_session_end_answer(session, request->query->moves, &notes);
+	json_t *document = error ? NULL : envelope(&notes);
+	if (!error && json_object_update_missing(document, answer))
+		error = pv_error_no_memory();
+	if (error) {
+		json_decref(document);
+		document = NULL;
+		fail(reply, &notes, error, pv_request_option(request, "json"));
+	}
+	pv_text_deinit(&notes.warnings);
+	json_decref(answer);
+	return document;
 }
 
 void pv_request_answer(const struct pv_request *request, struct pv_session *session,
@@ -135,18 +161,9 @@ void pv_request_answer(const struct pv_request *request, struct pv_session *sess
 		pv_query_help(request->query, request->front_end, &reply->out);
 		return;
 	}
-	struct pv_answer_notes notes;
-	json_t *answer = json_object();
-	pv_session_begin_answer(session);
-	struct pv_error *error =
-		answer ? request->query->answer(session, request, answer) : pv_error_no_memory();
-	pv_session_end_answer(session, request->query->moves, &notes);
-	if (!error)
-		error = succeed(request, answer, &notes, reply);
-	if (error)
-		fail(reply, &notes, error, pv_request_option(request, "json"));
-	pv_text_deinit(&notes.warnings);
-	json_decref(answer);
+	json_t *document = ask(request, session, reply);
+	if (document)
+		succeed(request, document, reply);
 }
 
 /* The target's warnings may be why the moment was not found, but there is no moment to report. */
@@ -160,21 +177,11 @@ static void fail_to_seek(const struct pv_request *request, struct pv_session *se
 	pv_text_deinit(&notes.warnings);
 }
 
-void pv_request_run(const struct pv_request *request, struct pv_progress *progress,
-		    struct pv_reply *reply)
+static json_t *seek_and_ask(const struct pv_request *request, struct pv_session *session,
+			    struct pv_reply *reply)
 {
-	if (pv_request_option(request, "help")) {
-		pv_request_answer(request, NULL, reply);
-		return;
-	}
-	struct pv_session *session;
 	const char *at = pv_request_option(request, "at");
-	struct pv_error *error = pv_session_open(request->target, pv_request_option(request, "exe"),
-						 progress, &session);
-	if (error) {
-		pv_reply_failure(reply, error, pv_request_option(request, "json"));
-		return;
-	}
+	struct pv_error *error = NULL;
 	if (pv_session_has_moments(session))
 		error = pv_session_seek(session, at);
 	else if (at)
@@ -183,11 +190,36 @@ void pv_request_run(const struct pv_request *request, struct pv_progress *progre
 			"--at needs a recording, and %s has only its present moment. Leave --at "
 			"out, or make one with `provenance record`.",
 			request->target);
-	if (error)
+	if (error) {
 		fail_to_seek(request, session, error, reply);
-	else
-		pv_request_answer(request, session, reply);
+		return NULL;
+	}
+	json_t *document = ask(request, session, reply);
+	if (document)
+		pv_answer_remember(session, request, document);
+	return document;
+}
+
+void pv_request_run(const struct pv_request *request, struct pv_progress *progress,
+		    struct pv_reply *reply)
+{
+	if (pv_request_option(request, "help")) {
+		pv_request_answer(request, NULL, reply);
+		return;
+	}
+	struct pv_session *session;
+	struct pv_error *error = pv_session_open(request->target, pv_request_option(request, "exe"),
+						 progress, &session);
+	if (error) {
+		pv_reply_failure(reply, error, pv_request_option(request, "json"));
+		return;
+	}
+	json_t *document = pv_answer_recall(session, request);
+	if (!document)
+		document = seek_and_ask(request, session, reply);
 	pv_session_destroy(session);
+	if (document)
+		succeed(request, document, reply);
 }
 
 void pv_reply_deinit(struct pv_reply *reply)

@@ -11,6 +11,11 @@ enum pv_origin {
 	PV_ORIGIN_PROCESS
 };
 
+struct pv_cache {
+	bool is_tried, is_usable;
+	uint64_t key;
+};
+
 struct pv_session {
 	enum pv_origin origin;
 	struct pv_host host; /* the session's own, unless its origin is a host */
@@ -26,6 +31,7 @@ struct pv_session {
 	char *directory;       /* of a recording */
 	struct pv_mark *start; /* of a recording */
 	uint64_t start_epoch;
+	struct pv_cache cache;
 	char *moment_name;
 	struct pv_session_moment moment;
 	uint64_t moment_epoch; /* once the target has left this, the moment is only "now" */
@@ -40,6 +46,15 @@ struct pv_session {
 
 /* A whole number from 1 up, or 0 if `text` is anything else. */
 uint64_t pv_parse_ordinal(const char *text);
+
+/* Of a recording. False if it cannot be told, as when this build has no build id. */
+bool pv_cache_key(struct pv_session *session, uint64_t *key);
+/* `moment` is NULL for the default. The session's warnings must be those of finding it. */
+void pv_remember_moment(struct pv_session *session, const char *moment,
+			const struct pv_session_moment *found);
+/* It may move the timeline even if it does not recall the moment. */
+struct pv_error *pv_recall_moment(struct pv_session *session, const char *moment,
+				  struct pv_session_moment *found, bool *recalled);
 
 /* Runs forward from the start of a recording. `place` is what follows "break:". */
 struct pv_error *pv_seek_break(struct pv_session *session, const char *place);

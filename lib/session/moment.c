@@ -157,6 +157,22 @@ static struct pv_error *seek_named(struct pv_session *session, struct pv_session
 		name);
 }
 
+static struct pv_error *search(struct pv_session *session, const char *moment,
+			       struct pv_session_moment *found)
+{
+	struct pv_timeline *timeline = session->host.timeline;
+	bool was_quiet = !session->warnings.length;
+	if (timeline->target->epoch != session->start_epoch)
+		PV_TRY(timeline->ops->seek(timeline, session->start));
+	PV_TRY(moment ? seek_named(session, found) : seek_surveyed(session, true, found));
+	if (!was_quiet)
+		return NULL;
+	pv_remember_moment(session, moment, found);
+	if (!moment && (found->gc >= 0 || *found->cause))
+		pv_remember_moment(session, found->name, found);
+	return NULL;
+}
+
 struct pv_error *pv_session_seek(struct pv_session *session, const char *moment)
 {
 	struct pv_timeline *timeline;
@@ -171,10 +187,11 @@ struct pv_error *pv_session_seek(struct pv_session *session, const char *moment)
 	free(session->moment_name);
 	session->moment_name = name;
 	session->moment.name = NULL;
-	if (timeline->target->epoch != session->start_epoch)
-		PV_TRY(timeline->ops->seek(timeline, session->start));
 	struct pv_session_moment found = {.name = name, .gc = -1, .live_bytes = -1};
-	PV_TRY(moment ? seek_named(session, &found) : seek_surveyed(session, true, &found));
+	bool recalled;
+	PV_TRY(pv_recall_moment(session, moment, &found, &recalled));
+	if (!recalled)
+		PV_TRY(search(session, moment, &found));
 	session->moment = found;
 	session->moment_epoch = timeline->target->epoch;
 	return NULL;

@@ -3,6 +3,9 @@
 #include <signal.h>
 
 #include "replay/play/replay.h"
+#include "session/cache.h"
+
+#define HISTORY_BLOB "collections"
 
 #define SIGNAL_BIT(signal) (UINT64_C(1) << (((signal)-1) & 63))
 /* Those that ask a program to end, which it may do in its own way. */
@@ -147,12 +150,23 @@ static struct pv_error *finish_history(struct pv_session *session)
 	}
 }
 
+static bool recall_history(struct pv_session *session)
+{
+	struct pv_text blob = {0};
+	if (!pv_cache_load(session, HISTORY_BLOB, &blob))
+		return false;
+	size_t count = blob.length / sizeof(struct pv_collection);
+	pv_vec_deinit(&session->history);
+	session->history = (pv_collection_vec){(struct pv_collection *)blob.data, count, count};
+	return session->has_history = true;
+}
+
 struct pv_error *pv_session_history(struct pv_session *session, const pv_collection_vec **history)
 {
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_mark *here;
 	*history = pv_session_has_moments(session) ? &session->history : NULL;
-	if (!*history || session->has_history)
+	if (!*history || session->has_history || recall_history(session))
 		return NULL;
 	PV_TRY(timeline->ops->mark(timeline, &here));
 	struct pv_error *error = finish_history(session);
@@ -160,5 +174,8 @@ struct pv_error *pv_session_history(struct pv_session *session, const pv_collect
 	timeline->ops->release(timeline, here);
 	if (error)
 		pv_error_free(lost);
+	else
+		pv_cache_store(session, HISTORY_BLOB, session->history.items,
+			       session->history.count * sizeof(struct pv_collection));
 	return error ? error : lost;
 }

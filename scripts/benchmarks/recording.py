@@ -1,5 +1,6 @@
 """Recording and tracing, against the native run of Modules."""
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -39,7 +40,8 @@ def cases(provenance: str) -> list[Case]:
 
 def seconds(case: Case, folder: Path) -> float:
     start = time.perf_counter()
-    result = subprocess.run(case.command, cwd=folder, capture_output=True, text=True)
+    result = subprocess.run(case.command, cwd=folder, capture_output=True, text=True,
+                            env={**os.environ, "PROVENANCE_NO_CACHE": "1"})
     elapsed = time.perf_counter() - start
     if result.returncode or not case.is_right(result.stdout):
         sys.exit(f"bench: '{case.name}' gave a wrong answer:\n{result.stdout}{result.stderr}")
