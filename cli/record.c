@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "replay/record/record.h"
+#include "runtime/runtime.h"
 
 /* As env and timeout use it: every other status is the program's. */
 #define OWN_FAILURE 125
@@ -124,6 +125,7 @@ int pv_command_record(int argc, char **argv)
 						    is_set("PROVENANCE_CHECK_ALL_MEMORY"),
 					    .native_cpuid = is_set("PROVENANCE_NATIVE_CPUID"),
 					    .notice = say,
+					    .language_of = pv_runtime_language_of,
 					    .catch_segv = catch_segv};
 	struct pv_error *error = parse(argc, argv, &options);
 	if (error)

@@ -65,7 +65,8 @@ def notes(tag):
     "threads contend", "threads pipeline", "threads first-exits-first", "threads exec-in-thread",
     "threads children", "threads spin-on-pause",
     "signals timer", "signals self-pipe", "signals interrupt-calls", "signals between-threads",
-    "signals rdtsc-while-blocked", "signals survive-faults"])
+    "signals rdtsc-while-blocked", "signals survive-faults", "signals spin-on-flag",
+    "signals count-until-signal"])
 def test_runs_as_natively_and_replays(command, words):
     assert check_faithful(*command(words)) == ""
     assert notes(NOTE_ENDING) == [b"\1\0\1\0"]
@@ -177,6 +178,8 @@ def test_termination_is_passed_on(command):
 def test_second_interrupt_frees_a_spinning_program(command):
     recorder = start(*command("signals spin-until-interrupt"))
     time.sleep(0.3)
+    os.killpg(recorder.pid, signal.SIGINT)
+    assert "has made no system call for" in recorder.stderr.readline()
     wait_until(lambda: os.killpg(recorder.pid, signal.SIGINT) or time.sleep(0.3)
                or recorder.poll() is not None)
     output, said = recorder.communicate()

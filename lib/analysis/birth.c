@@ -198,7 +198,7 @@ struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 			       struct pv_shortcut *shortcut, struct pv_birth *birth)
 {
 	struct pv_runtime *runtime = tracer->runtime;
-	struct pv_stop stop;
+	struct pv_stop stop = {0};
 	bool found = false;
 	*birth = (struct pv_birth){.address = address, .is_copy = true};
 	PV_TRY(search(tracer, shortcut, birth, &stop, &found));

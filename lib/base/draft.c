@@ -27,7 +27,7 @@ static struct pv_error *open_beside(const char *path, mode_t mode, struct pv_dra
 	if (folder && draft->path)
 		draft->temporary =
 			pv_format("%s.draft-%d-%" PRIx64, folder, (int)getpid(), pv_now_ns());
-	if (draft->temporary && !access("/proc/self/fd", F_OK))
+	if (folder && draft->temporary && !access("/proc/self/fd", F_OK))
 		draft->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 	free(folder);
 	if (draft->temporary && draft->fd < 0) {
@@ -88,7 +88,7 @@ void pv_draft_discard(struct pv_draft *draft)
 {
 	if (draft->fd >= 0)
 		close(draft->fd);
-	if (draft->is_linked)
+	if (draft->is_linked && draft->temporary)
 		unlink(draft->temporary);
 	free(draft->temporary);
 	free(draft->path);

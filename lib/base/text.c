@@ -49,6 +49,27 @@ void pv_text_printf(struct pv_text *text, const char *format, ...)
 	va_end(args);
 }
 
+void pv_text_shell_word(struct pv_text *text, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+	bool is_printable = true;
+	for (const char *at = word; *at; at++)
+		is_printable &= *at >= ' ' && *at <= '~' && *at != '\'';
+	if (is_printable) {
+		pv_text_printf(text, *word && !word[strspn(word, plain)] ? "%s" : "'%s'", word);
+		return;
+	}
+	pv_text_printf(text, "$'");
+	for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+		pv_text_printf(text,
+			       *at < ' ' || *at > '~' ? "\\x%02x"
+			       : strchr("'\\", *at)   ? "\\%c"
+						      : "%c",
+			       *at);
+	pv_text_printf(text, "'");
+}
+
 char *pv_text_take(struct pv_text *text)
 {
 	pv_text_append(text, "", 0);

@@ -1,19 +1,31 @@
 #include "runtime/runtime.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "runtime/ghc/detect.h"
 
-/* Each leaves `runtime` NULL if the program is not its own, and fails if it is but is unusable. */
-static struct pv_error *(*const detectors[])(struct pv_target *target, struct pv_symbols *symbols,
-					     struct pv_runtime **runtime) = {
-	pv_ghc_detect,
+static const struct {
+	const char *language;
+	/* Leaves `runtime` NULL if the program is not its own, and fails if it is but is unusable.
+	 */
+	struct pv_error *(*detect)(struct pv_target *target, struct pv_symbols *symbols,
+				   struct pv_runtime **runtime);
+	const char
+		*markers[2]; /* strings that such a program has, however it is linked or stripped */
+} runtimes[] = {
+	{"Haskell", pv_ghc_detect, {"GHCRTS", "libHSrts"}},
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
 				   struct pv_runtime **runtime)
 {
 	*runtime = NULL;
-	for (size_t i = 0; i < PV_COUNT(detectors); i++) {
-		PV_TRY(detectors[i](target, symbols, runtime));
+	for (size_t i = 0; i < PV_COUNT(runtimes); i++) {
+		PV_TRY(runtimes[i].detect(target, symbols, runtime));
 		if (*runtime)
 			return NULL;
 	}
@@ -22,4 +34,33 @@ struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *
 		"This is not a Haskell program: it has no GHC runtime system, and so no heap "
 		"to examine. If it is a script or a launcher, use the executable that it "
 		"starts.");
+}
+
+static const char *language_in(const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < PV_COUNT(runtimes); i++) {
+		for (size_t j = 0; j < PV_COUNT(runtimes[i].markers); j++) {
+			const char *marker = runtimes[i].markers[j];
+			if (memmem(bytes, size, marker, strlen(marker)))
+				return runtimes[i].language;
+		}
+	}
+	return NULL;
+}
+
+const char *pv_runtime_language_of(const char *path)
+{
+	struct stat status;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return NULL;
+	void *bytes = fstat(fd, &status)
+			      ? MAP_FAILED
+			      : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (bytes == MAP_FAILED)
+		return NULL;
+	const char *language = language_in(bytes, status.st_size);
+	munmap(bytes, status.st_size);
+	return language;
 }

@@ -303,5 +303,8 @@ struct pv_runtime {
  */
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
 				   struct pv_runtime **runtime);
+/* A quick guess from an executable alone, such as "Haskell". NULL if it has none of the runtimes.
+ */
+const char *pv_runtime_language_of(const char *path);
 
 #endif

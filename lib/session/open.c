@@ -34,6 +34,19 @@ static bool is_rr_trace(const char *directory)
 	       (has_file(directory, "mmaps") && has_file(directory, "tasks"));
 }
 
+/* A launcher such as cabal has a heap of its own, which could be taken for its child's. */
+static void warn_of_child(struct pv_session *session, const struct pv_recording_info *info)
+{
+	const struct pv_child_run *child = NULL;
+	for (size_t i = 0; i < info->child_count; i++)
+		if (info->children[i].language)
+			child = &info->children[i];
+	char *advice = child ? pv_child_advice(child) : NULL;
+	if (advice)
+		pv_text_printf(&session->target_warnings, "%s\n", advice);
+	free(advice);
+}
+
 static struct pv_error *open_recording(struct pv_session *session, const char *directory)
 {
 	if (is_rr_trace(directory))
@@ -54,6 +67,7 @@ static struct pv_error *open_recording(struct pv_session *session, const char *d
 			       "The recording stops before the program did.%s%s\n",
 			       info->why_cut_short ? " " : "",
 			       info->why_cut_short ? info->why_cut_short : "");
+	warn_of_child(session, info);
 	PV_TRY(timeline->ops->mark(timeline, &session->start));
 	session->start_epoch = timeline->target->epoch;
 	return NULL;

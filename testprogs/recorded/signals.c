@@ -191,12 +191,34 @@ static void await_interrupt(void)
 	printf("%d interrupts\n", count);
 }
 
+static void spin_on_flag(void)
+{
+	handle(SIGALRM, on_signal, 0);
+	set_alarm(1000, 0);
+	while (!count)
+		continue;
+}
+
+/* Nothing but a word of memory tells one turn of the outer loop from the next. */
+static void count_until_signal(void)
+{
+	static volatile unsigned long turns;
+	handle(SIGALRM, on_signal, 0);
+	set_alarm(1000, 0);
+	while (!count) {
+		for (volatile int i = 0; i < 100; i++)
+			continue;
+		turns++;
+	}
+}
+
+/* Its instructions are too short to be preempted at. */
 static void spin_until_interrupt(void)
 {
 	handle(SIGINT, on_signal, 0);
 	say("ready");
-	while (!count)
-		continue;
+	unsigned turns = 0;
+	__asm__ volatile("1: inc %0; cmpb $0, (%1); je 1b" : "+a"(turns) : "d"(&count) : "cc");
 }
 
 int main(int argc, char **argv)
@@ -211,6 +233,8 @@ int main(int argc, char **argv)
 		{"crash", crash},
 		{"abort", abort},
 		{"die-spinning", die_spinning},
+		{"spin-on-flag", spin_on_flag},
+		{"count-until-signal", count_until_signal},
 		{"die-waiting", die_waiting},
 		{"await-interrupt", await_interrupt},
 		{"spin-until-interrupt", spin_until_interrupt},

@@ -47,11 +47,21 @@ enum pv_event_kind {
 	PV_EVENT_SIGNAL = 3,
 	/* Nothing ran, and nothing follows. Always last, and made by the reader. */
 	PV_EVENT_END = 4,
+	/* It ran until its general registers, the clues and the checked memory were as recorded. */
+	PV_EVENT_PREEMPTED = 5,
 };
 
 struct pv_range {
 	pv_addr address;
 	uint64_t size;
+};
+
+#define PV_MOST_CLUES 48
+
+/* A word of memory, and its value when the event ended. */
+struct pv_clue {
+	pv_addr address;
+	uint64_t value;
 };
 
 struct pv_event {
@@ -69,6 +79,10 @@ struct pv_event {
 	const struct pv_range *checked;
 	size_t checked_count;
 	uint64_t hash;
+	const struct pv_clue *clues; /* only of PV_EVENT_PREEMPTED */
+	size_t clue_count;
+	uint16_t busy_regs; /* a bit for each of rax to r15 that was changing, and so is a clue too
+			     */
 };
 
 #endif

@@ -78,6 +78,16 @@ static void put_effect(struct pv_event_encoder *encoder, const struct pv_effect 
 	pv_put_record(&encoder->contents, effect->kind, out);
 }
 
+static void put_clues(struct pv_text *out, const struct pv_event *event)
+{
+	pv_put_number(out, event->busy_regs);
+	pv_put_number(out, event->clue_count);
+	for (size_t i = 0; i < event->clue_count; i++) {
+		pv_put_number(out, event->clues[i].address);
+		pv_put_number(out, event->clues[i].value);
+	}
+}
+
 void pv_event_encode(struct pv_event_encoder *encoder, const struct pv_event *event)
 {
 	struct pv_text *out = &encoder->record;
@@ -92,7 +102,9 @@ void pv_event_encode(struct pv_event_encoder *encoder, const struct pv_event *ev
 	for (size_t i = 0; i < event->checked_count; i++)
 		put_range(out, event->checked[i].address, event->checked[i].size);
 	pv_put_fixed(out, event->hash, 8);
-	if (event->was_spinning)
+	if (event->kind == PV_EVENT_PREEMPTED)
+		put_clues(out, event);
+	else if (event->was_spinning)
 		pv_put_number(out, 1);
 	pv_put_record(&encoder->contents, TAG_EVENT, out);
 	encoder->last_time_ns = event->time_ns;
@@ -104,6 +116,7 @@ void pv_event_list_deinit(struct pv_event_list *list)
 	pv_vec_deinit(&list->events);
 	pv_vec_deinit(&list->effects);
 	pv_vec_deinit(&list->ranges);
+	pv_vec_deinit(&list->clues);
 }
 
 struct decoder {
@@ -201,16 +214,31 @@ static struct pv_error *decode_effect(struct decoder *decoder, uint64_t tag, str
 	return pv_vec_push(&decoder->list->effects, effect) ? NULL : pv_error_no_memory();
 }
 
+static struct pv_error *decode_clues(struct decoder *decoder, struct pv_cursor *in,
+				     struct pv_event *event)
+{
+	event->busy_regs = pv_get_at_most(in, UINT16_MAX);
+	event->clue_count = pv_get_at_most(in, PV_MOST_CLUES);
+	for (size_t i = 0; i < event->clue_count; i++) {
+		struct pv_clue clue = {.address = pv_get_number(in)};
+		clue.value = pv_get_number(in);
+		if (!pv_vec_push(&decoder->list->clues, clue))
+			return pv_error_no_memory();
+	}
+	return NULL;
+}
+
 static struct pv_error *decode_event(struct decoder *decoder, struct pv_cursor *in)
 {
 	uint64_t kind = pv_get_at_most(in, PV_FIRST_OPTIONAL_TAG - 1);
-	if (kind > PV_EVENT_END)
+	if (kind > PV_EVENT_PREEMPTED)
 		return pv_unknown_tag("an event", kind);
 	struct pv_event event = {.kind = kind, .effect_count = decoder->effect_count};
 	event.thread = get_thread(in);
 	event.signal = (int32_t)pv_get_at_most(in, NSIG - 1);
 	pv_cursor_require(in, kind && kind != PV_EVENT_END);
-	pv_cursor_require(in, (kind == PV_EVENT_SYSCALL) == (event.signal == 0));
+	pv_cursor_require(in, (kind == PV_EVENT_FAULT || kind == PV_EVENT_SIGNAL) ==
+				      (event.signal != 0));
 	event.time_ns = decoder->last_time_ns += pv_get_number(in);
 	event.regs = get_regs(decoder, in);
 	event.checked_count = pv_get_at_most(in, in->left);
@@ -218,7 +246,10 @@ static struct pv_error *decode_event(struct decoder *decoder, struct pv_cursor *
 		if (!pv_vec_push(&decoder->list->ranges, get_range(in)))
 			return pv_error_no_memory();
 	event.hash = pv_get_fixed(in, 8);
-	event.was_spinning = in->left && pv_get_number(in) == 1;
+	if (kind == PV_EVENT_PREEMPTED)
+		PV_TRY(decode_clues(decoder, in, &event));
+	else
+		event.was_spinning = in->left && pv_get_number(in) == 1;
 	decoder->effect_count = 0;
 	return pv_vec_push(&decoder->list->events, event) ? NULL : pv_error_no_memory();
 }
@@ -226,10 +257,12 @@ static struct pv_error *decode_event(struct decoder *decoder, struct pv_cursor *
 /* Only now have the arrays stopped moving. */
 static void link_events(struct pv_event_list *list)
 {
-	size_t effects = 0, ranges = 0;
+	size_t effects = 0, ranges = 0, clues = 0;
 	pv_vec_each(event, &list->events) {
 		event->effects = event->effect_count ? &list->effects.items[effects] : NULL;
 		event->checked = event->checked_count ? &list->ranges.items[ranges] : NULL;
+		event->clues = event->clue_count ? &list->clues.items[clues] : NULL;
+		clues += event->clue_count;
 		effects += event->effect_count;
 		ranges += event->checked_count;
 	}
@@ -239,7 +272,7 @@ struct pv_error *pv_events_decode(struct pv_cursor contents, size_t file_count,
 				  struct pv_event_list *list)
 {
 	struct decoder decoder = {.list = list, .file_count = file_count};
-	list->events.count = list->effects.count = list->ranges.count = 0;
+	list->events.count = list->effects.count = list->ranges.count = list->clues.count = 0;
 	uint64_t tag;
 	struct pv_cursor body;
 	while (pv_get_record(&contents, &tag, &body)) {

@@ -25,6 +25,7 @@ struct pv_event_list {
 	PV_VEC(struct pv_event) events;
 	PV_VEC(struct pv_effect) effects;
 	PV_VEC(struct pv_range) ranges;
+	PV_VEC(struct pv_clue) clues;
 };
 
 void pv_event_list_deinit(struct pv_event_list *list);

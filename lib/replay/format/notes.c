@@ -10,7 +10,8 @@ enum note_tag {
 	NOTE_EXEC = 5,
 	NOTE_ENDING = 6,
 	NOTE_COMMAND = PV_FIRST_OPTIONAL_TAG,
-	NOTE_CPU_TIME
+	NOTE_CPU_TIME,
+	NOTE_CHILD
 };
 
 static void put_note(struct pv_text *out, enum note_tag tag, struct pv_text *body)
@@ -156,8 +157,42 @@ void pv_note_cpu_time(struct pv_text *out, uint64_t user_ns, uint64_t system_ns)
 	put_note(out, NOTE_CPU_TIME, &body);
 }
 
+void pv_note_child(struct pv_text *out, const struct pv_child_run *child)
+{
+	struct pv_text body = {0};
+	pv_put_string(&body, child->path);
+	pv_put_string(&body, child->command);
+	pv_put_string(&body, child->language ? child->language : "");
+	put_note(out, NOTE_CHILD, &body);
+}
+
+static struct pv_error *get_child(struct pv_cursor *in, struct pv_notes *notes)
+{
+	struct pv_child_run child;
+	child.path = pv_get_string(in);
+	child.command = pv_get_string(in);
+	const char *language = pv_get_string(in);
+	child.language = language[0] ? language : NULL;
+	return pv_vec_push(&notes->children, child) ? NULL : pv_error_no_memory();
+}
+
+char *pv_child_advice(const struct pv_child_run *child)
+{
+	const char *slash = strrchr(child->path, '/');
+	struct pv_text advice = {0};
+	pv_text_printf(&advice, "The %s%sprogram ", child->language ? child->language : "",
+		       child->language ? " " : "");
+	pv_text_shell_word(&advice, slash ? slash + 1 : child->path);
+	pv_text_printf(&advice,
+		       " ran in a child process, so it is not in the recording. If that is the one "
+		       "you want, record it directly: provenance record -- %s",
+		       child->command);
+	return pv_text_take(&advice);
+}
+
 void pv_notes_deinit(struct pv_notes *notes)
 {
+	pv_vec_deinit(&notes->children);
 	pv_vec_deinit(&notes->command);
 	pv_vec_deinit(&notes->files);
 	pv_vec_deinit(&notes->execs);
@@ -184,6 +219,8 @@ static struct pv_error *get_note(uint64_t tag, struct pv_cursor *in, struct pv_n
 		return NULL;
 	case NOTE_COMMAND:
 		return get_command(in, notes);
+	case NOTE_CHILD:
+		return get_child(in, notes);
 	case NOTE_CPU_TIME:
 		notes->user_ns = pv_get_number(in);
 		notes->system_ns = pv_get_number(in);

@@ -49,6 +49,7 @@ void pv_note_cpuid_use(struct pv_text *out, enum pv_cpuid_use use);
 void pv_note_file(struct pv_text *out, const struct pv_file_note *file);
 void pv_note_exec(struct pv_text *out, const struct pv_exec_note *exec);
 void pv_note_ending(struct pv_text *out, const struct pv_ending_note *ending);
+void pv_note_child(struct pv_text *out, const struct pv_child_run *child);
 void pv_note_cpu_time(struct pv_text *out, uint64_t user_ns, uint64_t system_ns);
 
 /* Starts as {0}. Its strings point into the contents that it was decoded from. */
@@ -59,6 +60,7 @@ struct pv_notes {
 	enum pv_cpuid_use cpuid_use;
 	PV_VEC(struct pv_file_note) files;
 	PV_VEC(struct pv_exec_note) execs;
+	PV_VEC(struct pv_child_run) children;
 	struct pv_ending_note ending;
 	uint64_t user_ns, system_ns;
 };

@@ -147,6 +147,8 @@ static struct pv_error *describe(struct pv_recording *recording)
 	info->wall_clock_ns = notes->start.wall_clock_ns;
 	info->command = notes->command.items;
 	info->command_count = notes->command.count;
+	info->children = notes->children.items;
+	info->child_count = notes->children.count;
 	info->user_ns = notes->user_ns;
 	info->system_ns = notes->system_ns;
 	describe_ending(info, &notes->ending);

@@ -19,6 +19,15 @@ enum pv_ending {
 	PV_ENDING_SIGNAL
 };
 
+/* A program that ran in a child process, and so was not recorded. */
+struct pv_child_run {
+	const char *path, *command;
+	const char *language; /* NULL unless its heap could be examined */
+};
+
+/* Sentences that name it and say how to record it. To be freed; NULL if memory ran out. */
+char *pv_child_advice(const struct pv_child_run *child);
+
 struct pv_recording_info {
 	unsigned version;
 	int32_t pid;
@@ -43,6 +52,8 @@ struct pv_recording_info {
 	uint64_t user_ns, system_ns; /* CPU time of the whole run and its children; 0 if unknown */
 	const char *const *command;
 	size_t command_count;
+	const struct pv_child_run *children; /* in the order in which they were last seen */
+	size_t child_count;
 };
 
 struct pv_recording;

@@ -56,10 +56,9 @@ static struct pv_error *map(struct pv_machine *machine, const struct pv_effect *
 		return pv_task_call(task, SYS_mmap, args, NULL);
 	}
 	const char *path = pv_recording_info(machine->recording)->files[effect->file].path;
-	pv_addr staged;
 	args[5] = effect->offset;
-	PV_TRY(pv_task_stage(task, path, strlen(path) + 1, &staged));
-	PV_TRY(pv_task_call(task, SYS_open, (uint64_t[6]){staged, O_RDONLY}, &args[4]));
+	PV_TRY(pv_task_stage(task, path, strlen(path) + 1));
+	PV_TRY(pv_task_call(task, SYS_open, (uint64_t[6]){PV_TASK_STAGING, O_RDONLY}, &args[4]));
 	if (!pv_succeeded(pv_task_call(task, SYS_mmap, args, NULL)))
 		return pv_error(PV_ERR_SYSTEM,
 				"Cannot map %s for the replay. If its file system is mounted "

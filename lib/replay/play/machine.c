@@ -88,6 +88,7 @@ static struct pv_error *enter_event(struct pv_machine *machine, uint64_t number)
 {
 	const struct pv_event *event;
 	PV_TRY(pv_recording_event(machine->recording, number, &event));
+	PV_TRY(pv_lookout_dismiss(&machine->lookout, &machine->task));
 	machine->event = number;
 	for (size_t i = 0; i < event->effect_count; i++) {
 		const struct pv_effect *effect = &event->effects[i];
@@ -96,7 +97,11 @@ static struct pv_error *enter_event(struct pv_machine *machine, uint64_t number)
 	}
 	machine->kind = event->kind;
 	machine->signal = event->signal;
+	machine->duration_ns = event->time_ns - machine->time_ns;
 	machine->time_ns = event->time_ns;
+	machine->lookout.head = machine->near_miss = 0;
+	if (event->kind == PV_EVENT_PREEMPTED)
+		PV_TRY(pv_lookout_post(&machine->lookout, &machine->task, event));
 	machine->last_instruction = 0;
 	if (event->kind == PV_EVENT_SYSCALL)
 		machine->last_instruction = event->regs.r[PV_RIP] - SYSCALL_LENGTH;
@@ -124,6 +129,7 @@ struct pv_error *pv_machine_boot(struct pv_machine *machine, struct pv_recording
 struct pv_error *pv_machine_fork(struct pv_machine *machine, struct pv_machine *copy)
 {
 	*copy = *machine;
+	copy->charge = 0;
 	memset(&copy->threads, 0, sizeof(copy->threads));
 	memset(&copy->images, 0, sizeof(copy->images));
 	PV_TRY(pv_task_fork(&machine->task, &copy->task));
@@ -150,7 +156,7 @@ pid_t pv_machine_deinit(struct pv_machine *machine)
 	return pv_task_kill(&machine->task);
 }
 
-static struct pv_error *diverged(const struct pv_machine *machine, const char *what)
+struct pv_error *pv_machine_diverged(const struct pv_machine *machine, const char *what)
 {
 	return pv_error(PV_ERR_DIVERGED,
 			"The replay diverged from the recording at event %" PRIu64 " (pc 0x%" PRIx64
@@ -171,18 +177,50 @@ static bool hash_range(struct pv_task *task, struct pv_range range, XXH3_state_t
 	return true;
 }
 
-static struct pv_error *verify_memory(struct pv_machine *machine, const struct pv_event *event)
+/* Memory that cannot be read gives a hash that is not the event's. */
+static struct pv_error *hash_memory(struct pv_machine *machine, const struct pv_event *event,
+				    uint64_t *hash)
 {
 	XXH3_state_t *state = XXH3_createState();
 	if (!state)
 		return pv_error_no_memory();
 	XXH3_64bits_reset(state);
-	bool same = true;
-	for (size_t i = 0; same && i < event->checked_count; i++)
-		same = hash_range(&machine->task, event->checked[i], state);
-	same = same && XXH3_64bits_digest(state) == event->hash;
+	bool readable = true;
+	for (size_t i = 0; readable && i < event->checked_count; i++)
+		readable = hash_range(&machine->task, event->checked[i], state);
+	*hash = readable ? XXH3_64bits_digest(state) : ~event->hash;
 	XXH3_freeState(state);
-	return same ? NULL : diverged(machine, "the content of memory");
+	return NULL;
+}
+
+static bool fits_clues(struct pv_machine *machine, const struct pv_event *event)
+{
+	if (memcmp(&machine->task.regs, &event->regs, (PV_RIP + 1) * sizeof(uint64_t)) != 0)
+		return false;
+	for (size_t i = 0; i < event->clue_count; i++) {
+		uint64_t word;
+		if (!pv_task_read(&machine->task, event->clues[i].address, &word, sizeof(word)) ||
+		    word != event->clues[i].value)
+			return false;
+	}
+	return true;
+}
+
+struct pv_error *pv_machine_is_preempted(struct pv_machine *machine, bool *preempted)
+{
+	const struct pv_event *event;
+	uint64_t hash = 0;
+	*preempted = false;
+	PV_TRY(pv_recording_event(machine->recording, machine->event, &event));
+	if (!fits_clues(machine, event))
+		return NULL;
+	PV_TRY(hash_memory(machine, event, &hash));
+	*preempted = hash == event->hash;
+	/* The same state twice is a loop that will never reach another. */
+	if (!*preempted && hash == machine->near_miss)
+		return pv_machine_diverged(machine, "the content of memory");
+	machine->near_miss = hash;
+	return NULL;
 }
 
 struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop stop)
@@ -190,13 +228,16 @@ struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop
 	const struct pv_event *event;
 	PV_TRY(pv_recording_event(machine->recording, machine->event, &event));
 	bool at_syscall = stop == PV_TASK_SYSCALL;
-	if (at_syscall != (event->kind == PV_EVENT_SYSCALL))
-		return diverged(machine, "the reason for stopping");
+	if (at_syscall != (event->kind == PV_EVENT_SYSCALL) || event->kind == PV_EVENT_PREEMPTED)
+		return pv_machine_diverged(machine, "the reason for stopping");
 	/* Not eflags, nor its copy in r11: CPUs differ in the flags that they leave undefined. */
 	for (enum pv_reg reg = 0; reg <= PV_RIP; reg++)
 		if (machine->task.regs.r[reg] != event->regs.r[reg] &&
 		    !(at_syscall && reg == PV_R11) &&
 		    (!event->was_spinning || reg == PV_RIP || reg == PV_RSP))
-			return diverged(machine, pv_reg_name(reg));
-	return event->checked_count ? verify_memory(machine, event) : NULL;
+			return pv_machine_diverged(machine, pv_reg_name(reg));
+	uint64_t hash = event->hash;
+	if (event->checked_count)
+		PV_TRY(hash_memory(machine, event, &hash));
+	return hash == event->hash ? NULL : pv_machine_diverged(machine, "the content of memory");
 }

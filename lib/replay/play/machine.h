@@ -6,7 +6,7 @@
 #define PV_REPLAY_PLAY_MACHINE_H
 
 #include "replay/format/reader.h"
-#include "replay/play/task.h"
+#include "replay/play/lookout.h"
 #include "symbols/symbols.h"
 
 /* While a thread is the current one, its registers are in the task instead. */
@@ -22,6 +22,7 @@ struct pv_machine {
 	struct pv_recording *recording;
 	PV_VEC(struct pv_recorded_thread) threads;
 	PV_VEC(struct pv_image) images;
+	uint64_t charge; /* to the budget for snapshots */
 	/* The event under way. */
 	uint64_t event;
 	enum pv_event_kind kind;
@@ -30,6 +31,10 @@ struct pv_machine {
 	uint64_t time_ns;
 	/* The instruction that ends it, if that runs only once in it; 0 for a fault. */
 	pv_addr last_instruction;
+	/* Only in a PV_EVENT_PREEMPTED, which may end whenever the thread is at `lookout.head`. */
+	struct pv_lookout lookout;
+	uint64_t duration_ns;
+	uint64_t near_miss; /* the hash of memory when all else last matched */
 };
 
 /* After any of these, even a failure, the machine needs `pv_machine_deinit`. */
@@ -41,11 +46,14 @@ pid_t pv_machine_deinit(struct pv_machine *machine);
 /* Whether the current event runs any code. */
 static inline bool pv_event_runs(enum pv_event_kind kind)
 {
-	return kind == PV_EVENT_SYSCALL || kind == PV_EVENT_FAULT;
+	return kind == PV_EVENT_SYSCALL || kind == PV_EVENT_FAULT || kind == PV_EVENT_PREEMPTED;
 }
 
 /* Checks that a task that has stopped by itself did so as recorded. */
 struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop stop);
+/* Whether a task that is at `lookout.head` has reached the end of the event. */
+struct pv_error *pv_machine_is_preempted(struct pv_machine *machine, bool *preempted);
+struct pv_error *pv_machine_diverged(const struct pv_machine *machine, const char *what);
 /* Goes from the end of one event to the start of the next. */
 struct pv_error *pv_machine_advance(struct pv_machine *machine);
 

@@ -150,8 +150,7 @@ static struct pv_error *add_waypoint(struct pv_player *player, struct pv_mark *m
 	struct pv_mark *waypoint = pv_moment_after(moment->parent, moment->trap, 1);
 	if (!waypoint)
 		return pv_error_no_memory();
-	struct pv_error *error =
-		pv_snapshots_copy(&player->snapshots, player->worker, &waypoint->snapshot);
+	struct pv_error *error = pv_player_attach_snapshot(player, waypoint);
 	if (error) {
 		pv_moment_release(player, waypoint);
 		return error;

@@ -77,14 +77,17 @@ bool pv_player_worth_saving(const struct pv_player *player)
 static struct pv_error *replace_worker(struct pv_player *player, struct pv_machine *snapshot)
 {
 	struct pv_mark *left = player->worker_at;
-	if (left && left->parent && !left->snapshot && pv_player_worth_saving(player))
-		left->snapshot = player->worker;
-	else
-		pv_snapshots_discard(&player->snapshots, player->worker);
-	player->worker = NULL;
+	struct pv_machine *old = player->worker;
+	bool worth_keeping =
+		left && left->parent && !left->snapshot && pv_player_worth_saving(player);
 	player->worker_at = NULL;
 	player->unsaved_ns = 0;
+	/* Making room may drop the snapshot, so it is copied first. */
 	struct pv_error *error = pv_snapshots_copy(&player->snapshots, snapshot, &player->worker);
+	if (worth_keeping && pv_snapshots_admit(&player->snapshots, old, false))
+		left->snapshot = old;
+	else
+		pv_snapshots_discard(&player->snapshots, old);
 	pv_moment_release(player, left);
 	return error ? error : pv_task_set_timer(&player->worker->task, FIRST_TICK_NS);
 }
@@ -168,15 +171,20 @@ struct pv_error *pv_player_goto(struct pv_player *player, struct pv_mark *moment
 	return error;
 }
 
+struct pv_error *pv_player_attach_snapshot(struct pv_player *player, struct pv_mark *moment)
+{
+	PV_TRY(pv_snapshots_copy(&player->snapshots, player->worker, &moment->snapshot));
+	pv_snapshots_admit(&player->snapshots, moment->snapshot, true);
+	return NULL;
+}
+
 struct pv_error *pv_player_save(struct pv_player *player, struct pv_mark *moment)
 {
 	PV_TRY(pv_player_goto(player, moment));
 	if (!moment->parent)
 		return keep_event(player);
 	player->unsaved_ns = 0;
-	return moment->snapshot
-		       ? NULL
-		       : pv_snapshots_copy(&player->snapshots, player->worker, &moment->snapshot);
+	return moment->snapshot ? NULL : pv_player_attach_snapshot(player, moment);
 }
 
 struct pv_error *pv_player_run_from(struct pv_player *player, struct pv_mark *moment,

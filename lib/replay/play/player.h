@@ -36,6 +36,8 @@ struct pv_error *pv_player_run_from(struct pv_player *player, struct pv_mark *mo
 void pv_player_arrive(struct pv_player *player, struct pv_mark *moment);
 /* Whether the way to where the worker stands cost much more than a snapshot would. */
 bool pv_player_worth_saving(const struct pv_player *player);
+/* Gives the moment at which the worker stands a snapshot, whatever the budget. */
+struct pv_error *pv_player_attach_snapshot(struct pv_player *player, struct pv_mark *moment);
 /* Goes to a moment and keeps a snapshot of it. */
 struct pv_error *pv_player_save(struct pv_player *player, struct pv_mark *moment);
 

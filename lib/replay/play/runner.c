@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-#define LONGEST_INSTRUCTION 15
 #define PUSHF 0x9c
+/* A preempted thread that has run this long without a stop has missed its place. */
+#define PATIENCE_NS UINT64_C(20000000000)
+#define PATIENCE_FACTOR 200
 
 /* The little that stepping has to know about an instruction. */
 struct instruction {
@@ -15,7 +17,7 @@ static struct instruction peek_instruction(struct pv_task *task)
 {
 	static const uint8_t prefixes[] = {0xf2, 0xf3, 0x66, 0x67, 0x26,
 					   0x2e, 0x36, 0x3e, 0x64, 0x65};
-	uint8_t bytes[LONGEST_INSTRUCTION] = {0};
+	uint8_t bytes[PV_LONGEST_INSTRUCTION] = {0};
 	pv_addr pc = task->regs.r[PV_RIP];
 	if (!pv_task_read(task, pc, bytes, sizeof(bytes)))
 		pv_task_read(task, pc, bytes,
@@ -83,12 +85,27 @@ static pv_addr breakpoint_of(const struct pv_runner *runner, const struct pv_tra
 	return trap->kind == PV_TRAP_CODE ? trap->address : 0;
 }
 
-static bool has_breakpoint(const struct pv_runner *runner, pv_addr address)
+static bool has_trap(const struct pv_runner *runner, pv_addr address)
 {
 	pv_vec_each(armed, &runner->traps)
 		if (address && breakpoint_of(runner, &armed->trap) == address)
 			return true;
 	return false;
+}
+
+static bool has_breakpoint(const struct pv_runner *runner, pv_addr address)
+{
+	return (address && address == runner->machine->lookout.head) || has_trap(runner, address);
+}
+
+/* The lookout's jump cannot share its bytes with a breakpoint. */
+static bool uses_lookout(const struct pv_runner *runner)
+{
+	const struct pv_lookout *lookout = &runner->machine->lookout;
+	for (unsigned i = 0; lookout->area && i < PV_JUMP_LENGTH; i++)
+		if (has_trap(runner, lookout->head + i))
+			return false;
+	return lookout->area;
 }
 
 static struct pv_error *patch_code(struct pv_runner *runner)
@@ -97,11 +114,13 @@ static struct pv_error *patch_code(struct pv_runner *runner)
 	if (runner->patched)
 		return NULL;
 	for (size_t i = task->patches.count; i--;)
-		if (!has_breakpoint(runner, task->patches.items[i].address))
+		if (!has_trap(runner, task->patches.items[i].address))
 			pv_task_unpatch(task, task->patches.items[i].address);
 	pv_vec_each(armed, &runner->traps)
 		if (breakpoint_of(runner, &armed->trap))
 			PV_TRY(pv_task_patch(task, breakpoint_of(runner, &armed->trap)));
+	if (runner->machine->lookout.head && !uses_lookout(runner))
+		PV_TRY(pv_task_patch(task, runner->machine->lookout.head));
 	runner->patched = true;
 	return NULL;
 }
@@ -112,13 +131,32 @@ static struct pv_error *finish(struct pv_runner *runner, enum pv_task_stop stop)
 	return pv_machine_verify(runner->machine, stop);
 }
 
+static struct pv_error *check_patience(struct pv_runner *runner, enum pv_task_stop stop)
+{
+	const struct pv_machine *machine = runner->machine;
+	runner->quiet_ticks = stop == PV_TASK_TICK ? runner->quiet_ticks + 1 : 0;
+	if (machine->lookout.head && runner->quiet_ticks * PV_TASK_TICK_NS >
+					     PATIENCE_NS + PATIENCE_FACTOR * machine->duration_ns)
+		return pv_machine_diverged(machine, "the state of a loop");
+	return NULL;
+}
+
 /* Runs until a patch, a watch, a tick or the end of the event. */
-static struct pv_error *run_freely(struct pv_runner *runner, enum pv_task_stop *stop)
+static struct pv_error *run_freely(struct pv_runner *runner, bool with_lookout,
+				   enum pv_task_stop *stop)
 {
 	struct pv_task *task = &runner->machine->task;
-	PV_TRY(pv_task_resume(task, false, stop));
+	bool at_head = false;
+	PV_TRY(with_lookout ? pv_lookout_resume(&runner->machine->lookout, task, stop, &at_head)
+			    : pv_task_resume(task, false, stop));
+	PV_TRY(check_patience(runner, *stop));
 	if (*stop == PV_TASK_TICK)
 		return NULL;
+	if (*stop == PV_TASK_TRAP && at_head) {
+		/* The lookout's reading of a clue is none of the program's doing. */
+		pv_task_take_watch_hits(task);
+		return NULL;
+	}
 	if (*stop != PV_TASK_TRAP)
 		return finish(runner, *stop);
 	unsigned hits = pv_task_take_watch_hits(task);
@@ -143,7 +181,7 @@ static struct pv_error *run_to(struct pv_runner *runner, pv_addr next)
 	PV_TRY(pv_task_patch(task, next));
 	runner->patched = false;
 	while (!runner->finished && task->regs.r[PV_RIP] != next)
-		PV_TRY(run_freely(runner, &stop));
+		PV_TRY(run_freely(runner, false, &stop));
 	return NULL;
 }
 
@@ -153,6 +191,12 @@ static struct pv_error *step(struct pv_runner *runner)
 	struct instruction instruction = peek_instruction(task);
 	pv_addr pc = task->regs.r[PV_RIP];
 	enum pv_task_stop stop;
+	/* The event ends as at a fault: the instruction is reached, and does not run. */
+	if (pc && pc == runner->machine->lookout.head) {
+		PV_TRY(pv_machine_is_preempted(runner->machine, &runner->finished));
+		if (runner->finished)
+			return NULL;
+	}
 	if (pv_task_patched(task, pc)) {
 		pv_task_unpatch(task, pc);
 		runner->patched = false;
@@ -236,7 +280,7 @@ struct pv_error *pv_runner_next(struct pv_runner *runner, enum pv_outcome *outco
 		} else {
 			struct pv_regs before = task->regs;
 			PV_TRY(patch_code(runner));
-			PV_TRY(run_freely(runner, &stop));
+			PV_TRY(run_freely(runner, uses_lookout(runner), &stop));
 			runner->moved |=
 				memcmp(&before, &task->regs, (PV_RIP + 1) * sizeof(uint64_t)) != 0;
 		}

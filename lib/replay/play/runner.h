@@ -52,7 +52,8 @@ struct pv_runner {
 	struct pv_machine *machine;
 	bool moved; /* since the start, or since the caller cleared this */
 	bool stepping, finished, gave_last, patched;
-	unsigned watch_hits; /* seen, and not yet reported */
+	uint64_t quiet_ticks; /* in a row, with no other stop */
+	unsigned watch_hits;  /* seen, and not yet reported */
 };
 
 /* Gives the trap's index, which it shares with an equal one. */

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "base/size.h"
 
-#define FEWEST_KEPT 4
+#define BUDGET_VARIABLE "PROVENANCE_CHECKPOINT_MEMORY"
 #define MOST_KEPT 64
-#define SHARE_OF_MEMORY 4 /* snapshots may fill a quarter of the machine */
+#define SHARE_OF_MEMORY 4 /* by default, snapshots may fill a quarter of the machine */
 #define MOST_DYING 8
 
 /* A stop costs half as much when the tracer and the task share a CPU. Tasks inherit this. */
@@ -24,9 +25,20 @@ static void pin(int required_cpu, cpu_set_t *before)
 	sched_setaffinity(0, sizeof(one), &one);
 }
 
+static struct pv_error *find_budget(uint64_t *budget)
+{
+	const char *setting = getenv(BUDGET_VARIABLE);
+	*budget = sysconf(_SC_PHYS_PAGES) * PV_PAGE_SIZE / SHARE_OF_MEMORY;
+	if (!setting || !*setting || pv_parse_size(setting, budget))
+		return NULL;
+	return pv_error(PV_ERR_USAGE,
+			BUDGET_VARIABLE " should be " PV_SIZE_EXAMPLES ", not \"%s\".", setting);
+}
+
 struct pv_error *pv_snapshots_init(struct pv_snapshots *snapshots, struct pv_recording *recording)
 {
 	*snapshots = (struct pv_snapshots){0};
+	PV_TRY(find_budget(&snapshots->budget));
 	pin(pv_recording_info(recording)->required_cpu, &snapshots->all_cpus);
 	struct pv_machine *first = malloc(sizeof(*first));
 	if (!first || !pv_vec_push(&snapshots->kept, first)) {
@@ -74,6 +86,7 @@ void pv_snapshots_discard(struct pv_snapshots *snapshots, struct pv_machine *mac
 	if (machine->task.pid)
 		sched_setaffinity(machine->task.pid, sizeof(snapshots->all_cpus),
 				  &snapshots->all_cpus);
+	snapshots->charged -= machine->charge;
 	pid_t pid = pv_machine_deinit(machine);
 	free(machine);
 	reap_dying(snapshots, snapshots->dying.count >= MOST_DYING);
@@ -136,23 +149,40 @@ static void thin_out(struct pv_snapshots *snapshots, const struct pv_machine *pr
 }
 
 /* At worst, a snapshot shares no page with its neighbours. */
-static size_t room_for(const struct pv_machine *machine)
+static bool make_room(struct pv_snapshots *snapshots, const struct pv_machine *present,
+		      uint64_t *charge)
 {
-	uint64_t budget = sysconf(_SC_PHYS_PAGES) * PV_PAGE_SIZE / SHARE_OF_MEMORY;
-	uint64_t room = budget / (pv_task_resident(&machine->task) + 1);
-	return PV_MAX(FEWEST_KEPT, PV_MIN(room, MOST_KEPT));
+	*charge = pv_task_resident(&present->task);
+	if (*charge > snapshots->budget)
+		return false;
+	while (snapshots->kept.count > 1 && (snapshots->charged + *charge > snapshots->budget ||
+					     snapshots->kept.count >= MOST_KEPT))
+		thin_out(snapshots, present);
+	return snapshots->charged + *charge <= snapshots->budget;
+}
+
+bool pv_snapshots_admit(struct pv_snapshots *snapshots, struct pv_machine *machine, bool needed)
+{
+	uint64_t charge;
+	if (!make_room(snapshots, machine, &charge) && !needed)
+		return false;
+	machine->charge = charge;
+	snapshots->charged += charge;
+	return true;
 }
 
 struct pv_error *pv_snapshots_keep(struct pv_snapshots *snapshots, struct pv_machine *machine)
 {
-	if (pv_snapshots_before(snapshots, machine->event)->event == machine->event)
+	uint64_t charge;
+	if (pv_snapshots_before(snapshots, machine->event)->event == machine->event ||
+	    !make_room(snapshots, machine, &charge))
 		return NULL;
-	for (size_t room = room_for(machine); snapshots->kept.count >= room;)
-		thin_out(snapshots, machine);
 	if (!pv_vec_reserve(&snapshots->kept, snapshots->kept.count + 1))
 		return pv_error_no_memory();
 	struct pv_machine *copy;
 	PV_TRY(pv_snapshots_copy(snapshots, machine, &copy));
+	copy->charge = charge;
+	snapshots->charged += charge;
 	size_t index = index_before(snapshots, machine->event) + 1;
 	struct pv_machine **place = &snapshots->kept.items[index];
 	memmove(place + 1, place, (snapshots->kept.count++ - index) * sizeof(void *));

@@ -13,7 +13,8 @@ struct pv_snapshots {
 	PV_VEC(struct pv_machine *) kept; /* in order; the first event's is never dropped */
 	PV_VEC(pid_t) dying;
 	cpu_set_t all_cpus;
-	uint64_t fork_ns; /* what the last copy cost */
+	uint64_t budget, charged; /* bytes, of all the machines that are held as snapshots */
+	uint64_t fork_ns;	  /* what the last copy cost */
 };
 
 struct pv_error *pv_snapshots_init(struct pv_snapshots *snapshots, struct pv_recording *recording);
@@ -21,6 +22,11 @@ void pv_snapshots_deinit(struct pv_snapshots *snapshots);
 
 struct pv_error *pv_snapshots_copy(struct pv_snapshots *snapshots, struct pv_machine *machine,
 				   struct pv_machine **copy);
+/*
+ * Charges a machine to the budget until it is discarded, and drops kept ones to make room. If even
+ * that is not enough, it is refused unless it is `needed`.
+ */
+bool pv_snapshots_admit(struct pv_snapshots *snapshots, struct pv_machine *machine, bool needed);
 /* `machine` may be NULL. */
 void pv_snapshots_discard(struct pv_snapshots *snapshots, struct pv_machine *machine);
 

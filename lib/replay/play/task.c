@@ -4,8 +4,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,9 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define STAGING (PV_TASK_AREA + 64)
+#include "replay/play/sandbox.h"
+
 #define END_OF_USER_SPACE ((pv_addr)0x7ffffffff000)
-#define TICK_US 100000
 #define USER_CS 0x33
 #define USER_SS 0x2b
 #define EFLAGS_TRAP 0x100
@@ -131,22 +129,20 @@ static struct pv_error *poke(struct pv_task *task, pv_addr address, const void *
 	return NULL;
 }
 
-struct pv_error *pv_task_stage(struct pv_task *task, const void *bytes, size_t size,
-			       pv_addr *address)
+struct pv_error *pv_task_stage(struct pv_task *task, const void *bytes, size_t size)
 {
-	*address = STAGING;
-	return poke(task, STAGING, bytes, PV_MIN(size, PV_TASK_AREA + PV_TASK_AREA_SIZE - STAGING));
+	return poke(task, PV_TASK_STAGING, bytes,
+		    PV_MIN(size, PV_TASK_AREA + PV_TASK_AREA_SIZE - PV_TASK_STAGING));
 }
 
 struct pv_error *pv_task_set_timer(struct pv_task *task, uint64_t first_ns)
 {
 	uint64_t first_us = PV_MAX(first_ns / 1000, 1);
-	struct itimerval timer = {{0, TICK_US},
+	struct itimerval timer = {{0, PV_TASK_TICK_NS / 1000},
 				  {(time_t)(first_us / 1000000), (long)(first_us % 1000000)}};
-	pv_addr address;
-	PV_TRY(pv_task_stage(task, &timer, sizeof(timer), &address));
+	PV_TRY(pv_task_stage(task, &timer, sizeof(timer)));
 	task->ticked = false;
-	return pv_task_call(task, SYS_setitimer, (uint64_t[6]){ITIMER_REAL, address}, NULL);
+	return pv_task_call(task, SYS_setitimer, (uint64_t[6]){ITIMER_REAL, PV_TASK_STAGING}, NULL);
 }
 
 static struct pv_error *adopt(struct pv_task *task, pid_t pid)
@@ -207,7 +203,8 @@ struct pv_error *pv_task_spawn(struct pv_task *task)
 				"ptrace (in a container, with --cap-add=SYS_PTRACE).");
 	}
 	PV_TRY(error);
-	return empty_out(task);
+	PV_TRY(empty_out(task));
+	return pv_sandbox_enter(task);
 }
 
 struct pv_error *pv_task_trap_instructions(struct pv_task *task, bool on, bool cpuid_too)
@@ -227,8 +224,7 @@ struct pv_error *pv_task_fork(struct pv_task *task, struct pv_task *copy)
 {
 	uint64_t pid = 0;
 	*copy = (struct pv_task){.memory = -1};
-	PV_TRY(pv_task_call(task, SYS_clone, (uint64_t[6]){CLONE_PARENT | CLONE_PTRACE | SIGCHLD},
-			    &pid));
+	PV_TRY(pv_task_call(task, SYS_clone, (uint64_t[6]){PV_TASK_FORK_FLAGS}, &pid));
 	PV_TRY(adopt(copy, (pid_t)pid));
 	copy->regs = task->regs;
 	copy->trapping = task->trapping;

@@ -5,6 +5,8 @@
 #ifndef PV_REPLAY_PLAY_TASK_H
 #define PV_REPLAY_PLAY_TASK_H
 
+#include <sched.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -14,7 +16,10 @@
 /* Our own pages in the task, far from anything that the kernel hands out. */
 #define PV_TASK_AREA ((pv_addr)0x6e0000000000)
 #define PV_TASK_AREA_SIZE (2 * PV_PAGE_SIZE)
+#define PV_TASK_STAGING (PV_TASK_AREA + 64)
+#define PV_TASK_FORK_FLAGS (CLONE_PARENT | CLONE_PTRACE | SIGCHLD)
 #define PV_DEBUG_REGISTERS 4
+#define PV_TASK_TICK_NS 100000000
 
 struct pv_patch {
 	pv_addr address;
@@ -59,9 +64,8 @@ struct pv_error *pv_task_resume(struct pv_task *task, bool step, enum pv_task_st
 /* Fails if the call does. `result` may be NULL. */
 struct pv_error *pv_task_call(struct pv_task *task, long number, const uint64_t args[6],
 			      uint64_t *result);
-/* Puts an argument for the next call into the task. */
-struct pv_error *pv_task_stage(struct pv_task *task, const void *bytes, size_t size,
-			       pv_addr *address);
+/* Puts an argument for the next call at PV_TASK_STAGING. */
+struct pv_error *pv_task_stage(struct pv_task *task, const void *bytes, size_t size);
 /* Ticks after `first_ns`, and ten times a second from then on. */
 struct pv_error *pv_task_set_timer(struct pv_task *task, uint64_t first_ns);
 

@@ -37,16 +37,23 @@ static bool is_being_filled(const struct pv_recorder *recorder, struct pv_range 
 	return false;
 }
 
-/* Leaves out what it cannot read. */
-static void add(struct hashing *hashing, struct pv_range range)
+static bool read_from(const struct pv_recorder *recorder, pid_t tid, struct pv_range range,
+		      void *buffer)
+{
+	struct iovec ours = {buffer, range.size}, theirs = {(void *)range.address, range.size};
+	return range.size && !is_being_filled(recorder, range) &&
+	       process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)range.size;
+}
+
+bool pv_checks_read(const struct pv_recorder *recorder, pv_addr address, void *buffer, size_t size)
+{
+	return !is_being_filled(recorder, (struct pv_range){address, size}) &&
+	       pv_peek(recorder, address, buffer, size);
+}
+
+static void add_bytes(struct hashing *hashing, struct pv_range range, const uint8_t *bytes)
 {
 	struct pv_checks *checks = &hashing->recorder->checks;
-	uint8_t bytes[SENT_BYTES];
-	range.size = PV_MIN(range.size, sizeof(bytes));
-	struct iovec ours = {bytes, range.size}, theirs = {(void *)range.address, range.size};
-	if (!range.size || is_being_filled(hashing->recorder, range) ||
-	    process_vm_readv(hashing->thread->tid, &ours, 1, &theirs, 1, 0) != (ssize_t)range.size)
-		return;
 	if (!pv_vec_push(&checks->ranges, range))
 		return;
 	struct pv_range *added = &checks->ranges.items[checks->ranges.count - 1];
@@ -55,6 +62,15 @@ static void add(struct hashing *hashing, struct pv_range range)
 		checks->ranges.count--;
 	}
 	XXH3_64bits_update(hashing->state, bytes, range.size);
+}
+
+/* Leaves out what it cannot read. */
+static void add(struct hashing *hashing, struct pv_range range)
+{
+	uint8_t bytes[SENT_BYTES];
+	range.size = PV_MIN(range.size, sizeof(bytes));
+	if (read_from(hashing->recorder, hashing->thread->tid, range, bytes))
+		add_bytes(hashing, range, bytes);
 }
 
 /* Gives a bit for each page in use, among a batch that starts at `page`. */
@@ -75,19 +91,34 @@ static uint64_t writable_size(const struct pv_region *region)
 	return region->protection & PROT_WRITE ? region->end - region->start : 0;
 }
 
-static void add_everything(struct hashing *hashing)
+static void visit_batch(const struct pv_recorder *recorder, pid_t tid, pv_addr start, pv_addr end,
+			pv_page_visitor *visit, void *context)
 {
-	pv_vec_each(region, &hashing->recorder->checks.regions) {
-		pv_addr end = region->start + writable_size(region);
-		for (pv_addr page = region->start; page < end;
-		     page += PAGEMAP_BATCH * PV_PAGE_SIZE) {
-			uint32_t in_use = pages_in_use(hashing->recorder, page, end);
-			for (unsigned i = 0; i < PAGEMAP_BATCH; i++)
-				if (in_use >> i & 1)
-					add(hashing, (struct pv_range){page + i * PV_PAGE_SIZE,
-								       PV_PAGE_SIZE});
-		}
+	uint8_t bytes[PAGEMAP_BATCH][PV_PAGE_SIZE];
+	uint32_t in_use = pages_in_use(recorder, start, end);
+	bool is_read = in_use == UINT32_MAX &&
+		       read_from(recorder, tid, (struct pv_range){start, sizeof(bytes)}, bytes);
+	for (unsigned i = 0; i < PAGEMAP_BATCH; i++) {
+		struct pv_range page = {start + i * PV_PAGE_SIZE, PV_PAGE_SIZE};
+		if (in_use >> i & 1 && (is_read || read_from(recorder, tid, page, bytes[i])))
+			visit(context, page.address, bytes[i]);
 	}
+}
+
+void pv_checks_each_page(struct pv_recorder *recorder, const struct pv_tracee *thread,
+			 pv_page_visitor *visit, void *context)
+{
+	pv_error_free(pv_proc_regions(thread->tid, &recorder->checks.regions));
+	pv_vec_each(region, &recorder->checks.regions) {
+		pv_addr end = region->start + writable_size(region);
+		for (pv_addr page = region->start; page < end; page += PAGEMAP_BATCH * PV_PAGE_SIZE)
+			visit_batch(recorder, thread->tid, page, end, visit, context);
+	}
+}
+
+static void add_page(void *context, pv_addr address, const uint8_t *bytes)
+{
+	add_bytes(context, (struct pv_range){address, PV_PAGE_SIZE}, bytes);
 }
 
 /* Takes the first page in use from `address` on, if one is near. */
@@ -124,15 +155,13 @@ static void add_all(struct hashing *hashing, enum pv_event_kind kind)
 {
 	struct pv_recorder *recorder = hashing->recorder;
 	const struct pv_tracee *thread = hashing->thread;
-	bool everything = recorder->options->check_all_memory;
-	if (everything ||
-	    recorder->log.last_event_ns - recorder->checks.regions_ns > REGIONS_LAST_NS) {
+	if (recorder->options->check_all_memory || kind == PV_EVENT_PREEMPTED) {
+		pv_checks_each_page(recorder, thread, add_page, hashing);
+		return;
+	}
+	if (recorder->log.last_event_ns - recorder->checks.regions_ns > REGIONS_LAST_NS) {
 		recorder->checks.regions_ns = recorder->log.last_event_ns;
 		pv_error_free(pv_proc_regions(thread->tid, &recorder->checks.regions));
-	}
-	if (everything) {
-		add_everything(hashing);
-		return;
 	}
 	pv_addr top = thread->regs.rsp;
 	add(hashing, (struct pv_range){top, PV_MIN(STACK_BYTES, pv_page_up(top + 1) - top)});
@@ -157,6 +186,11 @@ void pv_checks_take(struct pv_recorder *recorder, const struct pv_tracee *thread
 		add_all(&hashing, event->kind);
 	event->checked = recorder->checks.ranges.items;
 	event->checked_count = recorder->checks.ranges.count;
+	if (event->kind == PV_EVENT_PREEMPTED) {
+		event->busy_regs = recorder->checks.busy_regs;
+		event->clues = recorder->checks.clues;
+		event->clue_count = recorder->checks.clue_count;
+	}
 	event->hash = XXH3_64bits_digest(hashing.state);
 	XXH3_freeState(hashing.state);
 }

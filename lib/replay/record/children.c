@@ -81,6 +81,8 @@ void pv_child_born(struct pv_recorder *recorder, struct pv_tracee *parent)
 		else
 			let_go(recorder, child);
 	}
+	if (!(flags & CLONE_THREAD))
+		pv_offspring_expect(&recorder->offspring);
 	if (flags & CLONE_VFORK)
 		recorder->turn = NULL;
 	pv_tracee_resume(parent, PTRACE_SYSCALL, 0);

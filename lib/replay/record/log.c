@@ -123,6 +123,7 @@ void pv_log_finish(struct pv_recorder *recorder)
 	if (!recorder->recording)
 		return;
 	recorder->recording = false;
+	pv_offspring_log(recorder);
 	struct rusage usage;
 	if (getrusage(RUSAGE_CHILDREN, &usage) == 0)
 		pv_note_cpu_time(pv_writer_notes(recorder->log.writer), nanoseconds(usage.ru_utime),

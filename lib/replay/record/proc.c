@@ -1,13 +1,16 @@
 #include "replay/record/proc.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
+#define LONGEST_COMMAND 400
 #define STAT_FIELD_NAME 2
 #define STAT_FIELD_START_BRK 47
 
@@ -106,6 +109,52 @@ bool pv_proc_status(pid_t tid, struct pv_proc_status *status)
 	status->caught = signal_set(text, "\nSigCgt:");
 	free(text);
 	return true;
+}
+
+void pv_proc_children(pid_t pid, pv_pid_vec *children)
+{
+	DIR *threads = opendir(pv_proc_path(pid, "task").text);
+	for (const struct dirent *thread; threads && (thread = readdir(threads));) {
+		char entry[40];
+		snprintf(entry, sizeof(entry), "task/%.10s/children", thread->d_name);
+		char *list = thread->d_name[0] == '.' ? NULL : read_entry(pid, entry);
+		pid_t child;
+		for (char *next = list; next && (child = (pid_t)strtol(next, &next, 10)) > 0;)
+			if (!pv_vec_push(children, child))
+				break;
+		free(list);
+	}
+	if (threads)
+		closedir(threads);
+}
+
+char *pv_proc_command(pid_t pid)
+{
+	char words[LONGEST_COMMAND + 1];
+	struct pv_text command = {0};
+	int fd = open(pv_proc_path(pid, "cmdline").text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	size_t size = pv_read_at(fd, words, LONGEST_COMMAND, 0);
+	close(fd);
+	words[size] = '\0';
+	for (size_t at = 0; at < size; at += strlen(words + at) + 1) {
+		pv_text_printf(&command, "%s", at ? " " : "");
+		pv_text_shell_word(&command, words + at);
+	}
+	if (size == LONGEST_COMMAND)
+		pv_text_printf(&command, " ...");
+	return size ? pv_text_take(&command) : NULL;
+}
+
+uint64_t pv_proc_own_pages(pid_t tid)
+{
+	static const char label[] = "\nRssAnon:";
+	char *text = read_entry(tid, "status");
+	const char *line = text ? strstr(text, label) : NULL;
+	uint64_t kibibytes = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+	free(text);
+	return kibibytes * 1024 / PV_PAGE_SIZE;
 }
 
 struct pv_error *pv_proc_initial_brk(pid_t tid, pv_addr *brk)

@@ -40,6 +40,13 @@ struct pv_proc_status {
 };
 
 bool pv_proc_status(pid_t tid, struct pv_proc_status *status);
+typedef PV_VEC(pid_t) pv_pid_vec;
+/* Appends those of all its threads. */
+void pv_proc_children(pid_t pid, pv_pid_vec *children);
+/* As a shell would take it. To be freed; NULL if it cannot be read. */
+char *pv_proc_command(pid_t pid);
+/* How many resident pages it has that are not those of a file. */
+uint64_t pv_proc_own_pages(pid_t tid);
 struct pv_error *pv_proc_initial_brk(pid_t tid, pv_addr *brk);
 
 #endif

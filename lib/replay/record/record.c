@@ -93,12 +93,14 @@ static void run(struct pv_recorder *recorder)
 	uint64_t tick_ns = pv_clock_ns(), flush_ns = tick_ns;
 	while (has_work(recorder)) {
 		struct pv_tracee *thread = choose(recorder);
+		uint64_t patience_ns = pv_offspring_watch(recorder);
 		if (thread)
 			advance(recorder, thread);
 		else
-			pv_wait(recorder, TICK_NS);
+			pv_wait(recorder, PV_MIN(patience_ns, TICK_NS));
 		uint64_t now = pv_clock_ns();
-		if (now - tick_ns >= TICK_NS) {
+		/* A timer's signal would otherwise be in the way at every tick. */
+		if (now - tick_ns >= TICK_NS && !(recorder->turn && recorder->turn->stop)) {
 			tick_ns = now;
 			pv_relay_signals(recorder);
 			pv_watch_turn(recorder);
@@ -158,6 +160,7 @@ static void deinit(struct pv_recorder *recorder)
 	pv_writer_destroy(recorder->log.writer);
 	pv_vec_deinit(&recorder->checks.ranges);
 	pv_regions_deinit(&recorder->checks.regions);
+	pv_offspring_deinit(&recorder->offspring);
 	pv_files_deinit(&recorder->files);
 	pv_address_space_close(&recorder->space);
 	if (recorder->pinned)

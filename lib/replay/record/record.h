@@ -14,6 +14,8 @@ struct pv_record_options {
 	bool native_cpuid;     /* do as on a CPU that cannot trap cpuid */
 	/* Gets what the user should hear while the program runs, such as why recording stopped. */
 	void (*notice)(const char *message);
+	/* The language of a program whose heap could be examined, or NULL. May be NULL. */
+	const char *(*language_of)(const char *path);
 	/*
 	 * Called once the program has started, to install `handler` for the next SIGSEGV only. With
 	 * that safeguard, recording is much faster in a virtual machine. May be NULL.

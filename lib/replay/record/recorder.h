@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "replay/format/writer.h"
+#include "replay/instruction.h"
 #include "replay/record/own_traps.h"
 #include "replay/record/proc.h"
 #include "replay/record/record.h"
@@ -21,6 +22,9 @@
 #define PV_SYSCALL_LENGTH 2
 #define PV_SYSCALL_STOP (SIGTRAP | 0x80)
 #define PV_NO_CALL ULLONG_MAX /* in orig_rax */
+#define PV_RAISED_BY_CPU                                                                           \
+	(PV_SIGNAL_BIT(SIGSEGV) | PV_SIGNAL_BIT(SIGBUS) | PV_SIGNAL_BIT(SIGILL) |                  \
+	 PV_SIGNAL_BIT(SIGFPE) | PV_SIGNAL_BIT(SIGTRAP))
 
 /* Memory that a call may write. */
 struct pv_output {
@@ -80,6 +84,9 @@ struct pv_log {
 
 struct pv_checks {
 	PV_VEC(struct pv_range) ranges;
+	struct pv_clue clues[PV_MOST_CLUES];
+	size_t clue_count;
+	uint16_t busy_regs;
 	pv_region_vec regions; /* recent, though not exact */
 	uint64_t regions_ns, sample_ns;
 	uint64_t draws;
@@ -130,6 +137,16 @@ struct pv_relay {
 	bool suspend_asked, program_stopped;
 };
 
+struct pv_descendant {
+	pid_t pid;
+	char *path, *command;
+};
+
+struct pv_offspring {
+	PV_VEC(struct pv_descendant) seen;
+	uint64_t gap_ns, due_ns; /* the gap is 0 while there is none to look for */
+};
+
 struct pv_recorder {
 	const struct pv_record_options *options;
 	bool recording;
@@ -143,7 +160,8 @@ struct pv_recorder {
 	unsigned overtime; /* calls made since the turn's time ran out */
 	size_t next_thread;
 	bool warned_of_spin;
-	uint64_t interrupt_ns; /* of the last SIGINT or SIGTERM */
+	uint64_t next_preemption_ns; /* the soonest that another may be tried */
+	uint64_t interrupt_ns;	     /* of the last SIGINT or SIGTERM */
 
 	bool pinned;
 	cpu_set_t pin;
@@ -153,6 +171,7 @@ struct pv_recorder {
 	struct pv_address_space space;
 	struct pv_files files;
 	struct pv_checks checks;
+	struct pv_offspring offspring;
 	struct pv_log log;
 };
 
@@ -215,9 +234,27 @@ void pv_relay_signals(struct pv_recorder *recorder);
 void pv_watch_turn(struct pv_recorder *recorder);
 void pv_watch_interrupt(struct pv_recorder *recorder);
 
+/* stepping.c. Those that move the thread are false if it did not get there. */
+struct pv_look {
+	struct pv_recorder *recorder;
+	struct pv_tracee *thread;
+	struct pv_regs regs;
+	uint64_t mask; /* of the signals that it had blocked */
+};
+/* Stops a running thread. Only if this succeeds is there a look to end. */
+bool pv_look_begin(struct pv_look *look, struct pv_recorder *recorder, struct pv_tracee *thread);
+void pv_look_end(struct pv_look *look);
+/* False if the next instruction may not be stepped. */
+bool pv_look_decode(const struct pv_look *look, struct pv_instruction *instruction);
+bool pv_look_step(struct pv_look *look, const struct pv_instruction *instruction);
+bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns);
+
+/* preempt.c. Logs an event where the thread now is, or very soon after, and ends its turn. */
+bool pv_preempt(struct pv_look *look);
+
 /* spins.c */
-/* Looks at a running thread, and if it is spinning on `pause`, makes that an event. */
-void pv_spin_break(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* If the thread is spinning on `pause`, makes that an event. */
+bool pv_spin_break(struct pv_look *look);
 /* If `regs` are at such a `pause`, moves them past it and ends the turn. */
 bool pv_spin_yield(struct pv_recorder *recorder, struct user_regs_struct *regs);
 void pv_spins_unpatch(const struct pv_recorder *recorder, const struct pv_tracee *child);
@@ -245,6 +282,12 @@ PV_PRINTF(2, 3) void pv_notice(const struct pv_recorder *recorder, const char *f
 /* checks.c. Chooses memory for the replay to compare at this event, and hashes it. */
 void pv_checks_take(struct pv_recorder *recorder, const struct pv_tracee *thread,
 		    struct pv_event *event);
+/* False if a replay might see other bytes there. */
+bool pv_checks_read(const struct pv_recorder *recorder, pv_addr address, void *buffer, size_t size);
+/* Shows each writable page in use that `pv_checks_read` allows, in address order. */
+typedef void pv_page_visitor(void *context, pv_addr address, const uint8_t *bytes);
+void pv_checks_each_page(struct pv_recorder *recorder, const struct pv_tracee *thread,
+			 pv_page_visitor *visit, void *context);
 
 /* calls.c */
 void pv_call_enter(struct pv_recorder *recorder, struct pv_tracee *thread);
@@ -287,6 +330,13 @@ void pv_child_born(struct pv_recorder *recorder, struct pv_tracee *parent);
 void pv_thread_left(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_thread_exiting(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_affinity_used(struct pv_recorder *recorder, struct pv_tracee *thread);
+
+/* offspring.c */
+void pv_offspring_expect(struct pv_offspring *offspring);
+/* Gives the time until it should next be called. */
+uint64_t pv_offspring_watch(struct pv_recorder *recorder);
+void pv_offspring_log(struct pv_recorder *recorder);
+void pv_offspring_deinit(struct pv_offspring *offspring);
 
 /* signals.c */
 void pv_signal_stop(struct pv_recorder *recorder, struct pv_tracee *thread, int signal);

@@ -16,9 +16,6 @@
 	(PV_SIGNAL_BIT(SIGCHLD) | PV_SIGNAL_BIT(SIGURG) | PV_SIGNAL_BIT(SIGWINCH) |                \
 	 PV_SIGNAL_BIT(SIGCONT) | PV_SIGNAL_BIT(SIGSTOP) | PV_SIGNAL_BIT(SIGTSTP) |                \
 	 PV_SIGNAL_BIT(SIGTTIN) | PV_SIGNAL_BIT(SIGTTOU))
-#define RAISED_BY_CPU                                                                              \
-	(PV_SIGNAL_BIT(SIGSEGV) | PV_SIGNAL_BIT(SIGBUS) | PV_SIGNAL_BIT(SIGILL) |                  \
-	 PV_SIGNAL_BIT(SIGFPE) | PV_SIGNAL_BIT(SIGTRAP))
 
 static uint64_t fatal_signals(const struct pv_proc_status *status)
 {
@@ -202,8 +199,11 @@ void pv_signal_stop(struct pv_recorder *recorder, struct pv_tracee *thread, int 
 	    ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) != 0)
 		return;
 	bool ours = restore_origin(thread, &info);
-	bool from_cpu = !ours && PV_SIGNAL_BIT(signal) & RAISED_BY_CPU && info.si_code > 0;
-	if (from_cpu && signal == SIGTRAP && thread->phase == PV_PHASE_TAKING_SIGNAL) {
+	bool from_cpu = !ours && PV_SIGNAL_BIT(signal) & PV_RAISED_BY_CPU && info.si_code > 0;
+	if (from_cpu && signal == SIGTRAP && info.si_code == TRAP_HWBKPT) {
+		/* Ours, from a look that had just run out of time. */
+		pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
+	} else if (from_cpu && signal == SIGTRAP && thread->phase == PV_PHASE_TAKING_SIGNAL) {
 		thread->regs = regs;
 		on_handler_entry(recorder, thread);
 	} else if (from_cpu && thread->phase == PV_PHASE_RUNNING && regs.orig_rax == PV_NO_CALL) {

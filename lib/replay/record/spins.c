@@ -8,11 +8,8 @@
  */
 #include "replay/record/recorder.h"
 
-#include <Zydis/Zydis.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -23,85 +20,36 @@
 /* The first byte of `pause`, and `hlt`, which faults. */
 static const uint8_t original = 0xf3, patched = 0xf4;
 
-/* False unless the instruction is sure to change nothing but registers. */
-static bool is_pure(const struct pv_recorder *recorder, pv_addr address, bool *is_pause)
-{
-	uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	size_t size = pv_read_at(recorder->space.memory, code, sizeof(code), address);
-	ZydisDecoder decoder;
-	ZydisDecodedInstruction instruction;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size, &instruction, operands)))
-		return false;
-	for (unsigned i = 0; i < instruction.operand_count; i++)
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			return false;
-	*is_pause =
-		instruction.mnemonic == ZYDIS_MNEMONIC_PAUSE && instruction.length == PAUSE_LENGTH;
-	return instruction.meta.isa_ext != ZYDIS_ISA_EXT_X87 &&
-	       instruction.meta.category != ZYDIS_CATEGORY_SYSCALL &&
-	       instruction.meta.category != ZYDIS_CATEGORY_INTERRUPT &&
-	       instruction.mnemonic != ZYDIS_MNEMONIC_POPFQ;
-}
-
-/* These two leave any other stop to the main loop. */
-static bool interrupt(struct pv_recorder *recorder, struct pv_tracee *thread)
-{
-	thread->interrupted = true;
-	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-	int stop = pv_wait_for(recorder, thread);
-	thread->interrupted = false;
-	if (stop >> 16 == PTRACE_EVENT_STOP)
-		return true;
-	thread->stop = stop;
-	return false;
-}
-
-static bool step(struct pv_recorder *recorder, struct pv_tracee *thread)
-{
-	siginfo_t info;
-	pv_tracee_resume(thread, PTRACE_SINGLESTEP, 0);
-	int stop = pv_wait_for(recorder, thread);
-	if (stop >> 8 == SIGTRAP && ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 &&
-	    info.si_code == TRAP_TRACE)
-		return true;
-	thread->stop = stop;
-	return false;
-}
-
 /* Gives the address of the `pause` in a loop that the thread can never leave by itself, or 0. */
-static pv_addr find_pause(struct pv_recorder *recorder, struct pv_tracee *thread)
+static pv_addr find_pause(struct pv_look *look)
 {
-	struct user_regs_struct regs, at_pause = {0};
-	bool is_pause;
+	struct pv_regs at_pause = {0};
+	struct pv_instruction instruction;
 	for (int i = 0; i < 2 * LONGEST_LOOP; i++) {
-		if (!pv_tracee_get_regs(thread, &regs) || regs.orig_rax != PV_NO_CALL ||
-		    !is_pure(recorder, regs.rip, &is_pause))
+		if (!pv_look_decode(look, &instruction) || instruction.changes_more_than_registers)
 			break;
-		if (is_pause && at_pause.rip)
-			return memcmp(&regs, &at_pause, sizeof(regs)) == 0 ? regs.rip : 0;
-		if (is_pause)
-			at_pause = regs;
-		if (!step(recorder, thread))
+		if (instruction.is_pause && at_pause.r[PV_RIP])
+			return memcmp(&look->regs, &at_pause, sizeof(at_pause)) == 0
+				       ? at_pause.r[PV_RIP]
+				       : 0;
+		if (instruction.is_pause)
+			at_pause = look->regs;
+		if (!pv_look_step(look, &instruction))
 			break;
 	}
 	return 0;
 }
 
-void pv_spin_break(struct pv_recorder *recorder, struct pv_tracee *thread)
+bool pv_spin_break(struct pv_look *look)
 {
-	if (!interrupt(recorder, thread))
-		return;
-	pv_addr pause = find_pause(recorder, thread);
-	if (pause && pv_vec_push(&recorder->space.pauses, pause) &&
-	    pv_poke(recorder, pause, &patched, 1)) {
-		pv_log_memory(recorder, pause, 1);
-		thread->was_spinning = true;
-	}
-	if (!thread->stop)
-		pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
+	struct pv_recorder *recorder = look->recorder;
+	pv_addr pause = find_pause(look);
+	if (!pause || !pv_vec_push(&recorder->space.pauses, pause) ||
+	    !pv_poke(recorder, pause, &patched, 1))
+		return false;
+	pv_log_memory(recorder, pause, 1);
+	look->thread->was_spinning = true;
+	return true;
 }
 
 /* The code may have been unmapped since. */

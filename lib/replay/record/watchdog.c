@@ -6,8 +6,14 @@
 
 #define SECOND (1000 * PV_MILLISECOND)
 #define LONG_RUN_NS (50 * PV_MILLISECOND)
+/*
+ * Preempting reads all of memory three times, so a thread first gets this long for each page. That
+ * is more than a collection takes, and leaves the program most of the time.
+ */
+#define PATIENCE_PER_PAGE_NS 20000
+#define PATIENCE_AFTER_FAILURE 8
 /* Longer than most garbage collections, which have no events either. */
-#define SPIN_NS (10 * SECOND)
+#define SPIN_NS (5 * SECOND)
 /* One request can reach us twice, as from timeout(1). */
 #define REPEAT_NS (100 * PV_MILLISECOND)
 
@@ -24,6 +30,20 @@ static bool holds_up_others(const struct pv_recorder *recorder)
 	return pv_signals_waiting(recorder->turn);
 }
 
+static void break_in(struct pv_recorder *recorder, struct pv_tracee *thread, uint64_t quiet_ns)
+{
+	struct pv_look look;
+	uint64_t start = pv_clock_ns();
+	bool is_due = start >= recorder->next_preemption_ns &&
+		      quiet_ns >= pv_proc_own_pages(thread->tid) * PATIENCE_PER_PAGE_NS;
+	if (!pv_look_begin(&look, recorder, thread))
+		return;
+	if (!pv_spin_break(&look) && is_due && !pv_preempt(&look))
+		recorder->next_preemption_ns =
+			start + (pv_clock_ns() - start) * PATIENCE_AFTER_FAILURE;
+	pv_look_end(&look);
+}
+
 void pv_watch_turn(struct pv_recorder *recorder)
 {
 	struct pv_tracee *thread = recorder->turn;
@@ -38,8 +58,8 @@ void pv_watch_turn(struct pv_recorder *recorder)
 	pv_signals_hurry_fatal(thread);
 	if (!holds_up_others(recorder))
 		return;
-	pv_spin_break(recorder, thread);
-	if (quiet_ns < SPIN_NS || recorder->warned_of_spin)
+	break_in(recorder, thread, quiet_ns);
+	if (quiet_ns < SPIN_NS || recorder->warned_of_spin || !recorder->turn)
 		return;
 	recorder->warned_of_spin = true;
 	pv_notice(recorder,

@@ -298,7 +298,7 @@ static const char *name_by_user(struct pv_ghc *ghc, const char *symbol, bool has
 {
 	struct pv_ghc_name name;
 	struct pv_symbol user;
-	if (!pv_ghc_demangle(symbol, &name))
+	if (!symbol || !pv_ghc_demangle(symbol, &name))
 		return symbol;
 	const char *code = pv_ghc_string(ghc, "%.*s_info", stem_length(symbol, &name), symbol);
 	const char *function = name_from_symbol(ghc, code);
