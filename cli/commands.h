@@ -7,8 +7,9 @@
 
 int pv_command_record(int argc, char **argv);
 int pv_command_replay(int argc, char **argv);
-/* Asks GDB on a replay, for `--timeline gdb`. Returns only if it fails. */
-int pv_command_ask_gdb(const struct pv_request *request);
+/* A query on an rr trace, or with `--timeline gdb`. `argv` is what the request was made from. */
+bool pv_query_needs_gdb(const struct pv_request *request);
+int pv_command_ask_gdb(const struct pv_request *request, int argc, const char *const *argv);
 /* What `replay` has GDB start: the remote protocol on stdin and stdout. */
 int pv_command_serve(int argc, char **argv);
 

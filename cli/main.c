@@ -47,9 +47,8 @@ static int run_query(int argc, const char *const *argv)
 	struct pv_error *error = pv_request_parse(PV_FRONT_COMMAND_LINE, argc, argv, &request);
 	if (error)
 		return pv_terminal_fail(error, pv_arguments_want_json(argc, argv));
-	const char *timeline = pv_request_option(request, "timeline");
-	if (timeline && !strcmp(timeline, "gdb") && !pv_request_option(request, "help")) {
-		int status = pv_command_ask_gdb(request);
+	if (pv_query_needs_gdb(request)) {
+		int status = pv_command_ask_gdb(request, argc, argv);
 		pv_request_destroy(request);
 		return status;
 	}

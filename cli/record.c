@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "replay/record/record.h"
+#include "rr.h"
 #include "runtime/runtime.h"
 
 /* As env and timeout use it: every other status is the program's. */
@@ -36,18 +37,17 @@ static int fail(struct pv_error *error)
 	return OWN_FAILURE;
 }
 
-static struct pv_error *check_engine(const char *engine)
+static struct pv_error *choose_engine(const char *engine, bool *with_rr)
 {
-	if (strcmp(engine, "builtin") == 0)
+	*with_rr = strcmp(engine, "rr") == 0;
+	if (*with_rr || strcmp(engine, "builtin") == 0)
 		return NULL;
-	if (strcmp(engine, "rr") == 0)
-		return pv_error(PV_ERR_UNSUPPORTED, "`--engine rr` is not supported yet. Leave the "
-						    "option out to use the built-in recorder.");
 	return pv_error(PV_ERR_USAGE, "There is no engine `%s`. Choose builtin or rr.", engine);
 }
 
 /* Leaves `options->argv` NULL if help was asked for. */
-static struct pv_error *parse(int argc, char **argv, struct pv_record_options *options)
+static struct pv_error *parse(int argc, char **argv, struct pv_record_options *options,
+			      bool *with_rr)
 {
 	static const struct option known[] = {
 		{"engine", required_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
@@ -58,7 +58,7 @@ static struct pv_error *parse(int argc, char **argv, struct pv_record_options *o
 		if (option == 'o')
 			options->directory = optarg;
 		else if (option == 'e')
-			PV_TRY(check_engine(optarg));
+			PV_TRY(choose_engine(optarg, with_rr));
 		else
 			return pv_error(PV_ERR_USAGE, "`%s` %s. See `provenance record --help`.",
 					argv[optind - 1],
@@ -127,7 +127,8 @@ int pv_command_record(int argc, char **argv)
 					    .notice = say,
 					    .language_of = pv_runtime_language_of,
 					    .catch_segv = catch_segv};
-	struct pv_error *error = parse(argc, argv, &options);
+	bool with_rr = false;
+	struct pv_error *error = parse(argc, argv, &options, &with_rr);
 	if (error)
 		return fail(error);
 	if (!options.argv) {
@@ -142,7 +143,7 @@ int pv_command_record(int argc, char **argv)
 		fprintf(stderr, "provenance: Recording to %s\n", chosen);
 	}
 	struct pv_record_result result;
-	error = pv_record(&options, &result);
+	error = (with_rr ? pv_record_with_rr : pv_record)(&options, &result);
 	if (!error && !result.saved)
 		error = pv_error(PV_ERR_SYSTEM, "Nothing was recorded, so there is no %s.",
 				 options.directory);

@@ -71,7 +71,7 @@ def test_on_a_server_that_is_not_known_to_be_ours(build, recording):
         "find-retainer $rdi --json", "continue"])
     answer = document(out[5])
     assert answer["timeline"] == "gdb" and answer["allocation"]["function"] == "Main.fromParser"
-    assert "Only `provenance replay` has the direct timeline" in out[6]
+    assert "Only the built-in replayer has the direct timeline" in out[6]
     assert document(out[7])["live"] and "SIGKILL" in out[8]
 
 

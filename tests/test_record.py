@@ -246,7 +246,6 @@ def test_chooses_a_fresh_directory():
     (["-o", "input", "true"], "never overwrites"),
     (["-o", "no/such/folder", "true"], "Cannot create no/such/folder"),
     (["-o", "run", "--", "./missing"], "Cannot run ./missing: No such file"),
-    (["--engine", "rr", "--", "true"], "not supported yet"),
     (["--engine", "steam", "--", "true"], "no engine `steam`"),
     (["--frobnicate", "true"], "not an option"),
     (["-o"], "needs a value"),

@@ -109,7 +109,7 @@ def test_things_that_are_no_target(build, tmp_path):
     gone.wait()
     for target, words in [(tmp_path / "nothing", "No such file"), (tmp_path, "recording"),
                           (build("Phases.hs"), "provenance record"), (__file__, "not a core"),
-                          (tmp_path / "rr", "rr replay"), (tmp_path / "fifo", "regular file"),
+                          (tmp_path / "rr", "$RR"), (tmp_path / "fifo", "regular file"),
                           (f"pid:{gone.pid}", "No process")]:
         document = query("census", target, status=1)
         assert words in document["error"]["message"] and document["moment"] is None

@@ -1,7 +1,7 @@
 """Provenance inside GDB. The work is done in C, to which this package lends GDB's primitives."""
-from . import abi, commands, replay
+from . import abi, commands, errand, replay, rr
 
-__all__ = ["commands", "install", "replay"]
+__all__ = ["commands", "errand", "install", "replay", "rr"]
 
 
 def install(library_path: str) -> None:

@@ -45,6 +45,7 @@ CALLBACKS = {
     "add_probe": CFUNCTYPE(c_bool, c_int, c_char_p, c_char_p),
     "clear_probes": CFUNCTYPE(c_bool),
     "resume": CFUNCTYPE(c_bool, POINTER(Run), POINTER(Stop)),
+    "is_at_end": CFUNCTYPE(c_bool, POINTER(c_bool)),
 }
 
 
@@ -57,6 +58,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "pv_bridge_create": [c_void_p, POINTER(Debugger), c_int],
     "pv_bridge_destroy": [None, c_void_p],
     "pv_bridge_ask": [None, c_void_p, c_int, POINTER(c_char_p), c_bool, POINTER(Reply)],
+    "pv_bridge_run_errand": [None, c_void_p, c_char_p, POINTER(Reply)],
     "pv_bridge_set_core": [None, c_void_p, c_char_p],
     "pv_bridge_fail": [None, c_void_p, c_char_p, c_char_p],
     "pv_bridge_add_thread": [c_bool, c_void_p, c_int64, POINTER(c_uint64)],

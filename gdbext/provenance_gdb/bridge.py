@@ -7,8 +7,9 @@ from typing import Any, Callable, NamedTuple, Optional
 import gdb
 
 from . import abi, interrupt, target
+from .control import update_libraries
 from .timeline import Timeline
-from .tools import Failure, send_packet
+from .tools import Failure, is_remote, quietly, send_packet
 
 # A quicker query shows no progress.
 PATIENCE_SECONDS = 1.0
@@ -22,12 +23,14 @@ class Answer(NamedTuple):
 
 
 class ProgressLine:
-    def __init__(self, wanted: bool) -> None:
-        self._due = time.monotonic() + PATIENCE_SECONDS if wanted else float("inf")
+    def __init__(self, terminal: Optional[int]) -> None:
+        self._terminal = terminal
+        self._due = time.monotonic() + PATIENCE_SECONDS
         self._width = 0
 
     def _write(self, line: str) -> None:
-        os.write(2, f"\r{line.ljust(self._width)}\r".encode())
+        if self._terminal is not None:
+            os.write(self._terminal, f"\r{line.ljust(self._width)}\r".encode())
         self._width = len(line)
 
     def show(self, activity: str, done: int, total: int) -> None:
@@ -46,7 +49,7 @@ class Bridge:
         self._library = library
         self._registers = abi.names(library.pv_bridge_register_name)
         self._timeline = Timeline()
-        self._progress_line = ProgressLine(False)
+        self._progress_line = ProgressLine(None)
         self._escaped: Optional[BaseException] = None
         self._lent = b""
         self._core = target.core_file()
@@ -59,17 +62,24 @@ class Bridge:
     def close(self) -> None:
         self._library.pv_bridge_destroy(self._handle)
 
-    def ask(self, words: list[str], changed: bool, show_progress: bool) -> Answer:
+    def ask(self, words: list[str], changed: bool, terminal: Optional[int]) -> Answer:
         argv = (ctypes.c_char_p * len(words))(*map(os.fsencode, words))
+        return self._call(terminal, self._library.pv_bridge_ask, len(words), argv, changed)
+
+    def run_errand(self, errand: str, terminal: Optional[int]) -> Answer:
+        return self._call(terminal, self._library.pv_bridge_run_errand, errand.encode())
+
+    def _call(self, terminal: Optional[int], function: Callable[..., None],
+              *arguments: Any) -> Answer:
         reply = abi.Reply()
         self._timeline = Timeline()
-        self._progress_line = ProgressLine(show_progress)
+        self._progress_line = ProgressLine(terminal)
         # `record` lets GDB change what a core's memory seems to hold.
         self._library.pv_bridge_set_core(self._handle,
                                          None if gdb.current_recording() else self._core)
         with interrupt.deferred():
             try:
-                self._library.pv_bridge_ask(self._handle, len(words), argv, changed, reply)
+                function(self._handle, *arguments, reply)
             finally:
                 self._progress_line.clear()
                 self._timeline.control.give_back(reply.moved)
@@ -108,6 +118,8 @@ class Bridge:
                 raise MemoryError()
 
     def _list_images(self) -> None:
+        if self._timeline.control.taken:
+            update_libraries()
         for path, name, text, is_program in target.images():
             if not self._library.pv_bridge_add_image(self._handle, os.fsencode(path),
                                                      os.fsencode(name), text, is_program):
@@ -128,6 +140,9 @@ class Bridge:
 
     def _clear_probes(self) -> None:
         self._timeline.clear_probes()
+
+    def _is_at_end(self, at_end: Any) -> None:
+        at_end[0] = is_remote() and "signal SIGKILL" in quietly("info program")
 
     def _resume(self, run: Any, stop: Any) -> None:
         if not (run[0].interruptible and self._cancelled()):

@@ -2,7 +2,7 @@
 import ctypes
 import os
 import re
-from typing import Optional
+from typing import Callable, Optional
 
 import gdb
 
@@ -30,7 +30,7 @@ class Queries:
         self._library = library
         self._bridge: Optional[Bridge] = None
         self._subject: object = None
-        self._file_changes = 0
+        self._files_changed = False
         self._changed = True
         self._busy = False
         gdb.events.cont.connect(self._note_change)
@@ -46,33 +46,40 @@ class Queries:
         self._changed = True
 
     def _note_file_change(self, event: object) -> None:
-        self._file_changes += 1
+        self._files_changed = True
+
+    def _current_subject(self) -> object:
+        inferior = gdb.selected_inferior()
+        return inferior.num, inferior.pid, inferior.connection_num, len(gdb.objfiles())
 
     def _current_bridge(self) -> Bridge:
-        inferior = gdb.selected_inferior()
-        subject = (inferior.num, inferior.pid, inferior.connection_num, len(gdb.objfiles()),
-                   self._file_changes)
-        if self._bridge is None or subject != self._subject:
+        subject = self._current_subject()
+        if self._bridge is None or subject != self._subject or self._files_changed:
             old, self._bridge = self._bridge, Bridge(self._library, _debuggee())
             self._subject = subject
             if old:
                 old.close()
         return self._bridge
 
-    def answer(self, words: list[str], from_tty: bool) -> Answer:
+    def answer(self, call: Callable[[Bridge], Answer]) -> Answer:
         if self._busy:
             raise gdb.GdbError("A query cannot start while another is under way.")
         try:
             self._busy = True
-            changed, self._changed = self._changed, False
-            return self._current_bridge().ask(words, changed, from_tty and os.isatty(2))
+            answer = call(self._current_bridge())
+            # C knows of the changes that it made itself, and keeps the name of its moment.
+            if gdb.selected_thread() is not None:
+                self._subject = self._current_subject()
+                self._changed = self._files_changed = False
+            return answer
         except Exception as error:
             raise gdb_error(f"The query failed: {str(error) or type(error).__name__}")
         finally:
             self._busy = False
 
     def ask(self, words: list[str], from_tty: bool) -> None:
-        answer = self.answer(words, from_tty)
+        terminal = 2 if from_tty and os.isatty(2) else None
+        answer = self.answer(lambda bridge: bridge.ask(words, self._changed, terminal))
         gdb.write(answer.out)
         gdb.flush()
         if answer.status:
@@ -118,14 +125,9 @@ Usage: provenance QUERY [ARGS] [--json]"""
             self._queries.ask(words, from_tty)
 
 
-def answer_and_quit() -> None:
-    """Answers the query that cli/replay.c left in the environment, past a GDB that is silent."""
+def run_errand(errand: str, terminal: Optional[int]) -> Answer:
     assert _queries
-    answer = _queries.answer(os.environ["PROVENANCE_QUERY"].split("\n"), False)
-    for descriptor, text in (1, answer.out), (2, answer.err):
-        with open(descriptor, "w", encoding="utf-8", errors="replace", closefd=False) as stream:
-            stream.write(text)
-    gdb.execute(f"quit {answer.status}")
+    return _queries.answer(lambda bridge: bridge.run_errand(errand, terminal))
 
 
 def define(library: ctypes.CDLL) -> None:

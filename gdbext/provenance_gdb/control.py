@@ -19,6 +19,7 @@ SETTINGS = {
 HOOKS = ["hook-stop"] + [
     f"{hook}-{command}" for hook in ("hook", "hookpost")
     for command in ("continue", "stepi", "reverse-continue", "reverse-stepi")]
+STOP_VARIABLES = ["_hit_bpnum", "_hit_locno"]
 ENABLED_BREAKPOINT = re.compile(r"(\d+) .*? (?:keep|del|dis|dstp) +y\b")
 
 
@@ -94,6 +95,21 @@ def _windows() -> str:
         return "not active"
 
 
+def update_libraries() -> None:
+    """GDB unloads a library that the query goes back past, and misses its return."""
+    quietly("sharedlibrary" if gdb.parameter("auto-solib-add") else "info sharedlibrary")
+
+
+@contextlib.contextmanager
+def _stop_variables_kept() -> Iterator[None]:
+    values = {name: gdb.convenience_variable(name) for name in STOP_VARIABLES}
+    try:
+        yield
+    finally:
+        for name, value in values.items():
+            gdb.set_convenience_variable(name, value)
+
+
 class Control:
     """Taken when a query first runs the program, and given back when it ends."""
 
@@ -108,6 +124,7 @@ class Control:
         self.taken = True
         selection = Selection.current()
         # Undone in reverse: watchpoints come back in their own thread, under the user's settings.
+        self._undo.enter_context(_stop_variables_kept())
         self._undo.enter_context(_breakpoints_disabled())
         self._undo.callback(self._reselect, selection)
         self._undo.enter_context(_hardware_watchpoints())
@@ -121,8 +138,7 @@ class Control:
 
     def _reselect(self, selection: Selection) -> None:
         if gdb.selected_thread() is not None:
-            # GDB unloads a library that the query goes back past, and misses its return.
-            quietly("sharedlibrary" if gdb.parameter("auto-solib-add") else "info sharedlibrary")
+            update_libraries()
             if not self._moved:
                 selection.restore()
             # The next `list` shows the selected frame, not the query's last stop.

@@ -55,20 +55,38 @@ void pv_bridge_destroy(struct pv_bridge *bridge)
 	free(bridge);
 }
 
-static struct pv_error *answer_here(struct pv_bridge *bridge, const struct pv_request *request)
+struct pv_error *pv_bridge_open_session(struct pv_bridge *bridge, bool expressions)
 {
+	bool reversible = bridge->debuggee != PV_DEBUGGEE_PLAIN;
+	struct pv_host host = {.target = &bridge->target.base,
+			       .timeline = reversible ? &bridge->timeline.base : NULL,
+			       .evaluate = expressions ? evaluate : NULL,
+			       .context = bridge};
 	if (!bridge->session) {
-		bool reversible = bridge->debuggee != PV_DEBUGGEE_PLAIN;
-		struct pv_host host = {.target = &bridge->target.base,
-				       .timeline = reversible ? &bridge->timeline.base : NULL,
-				       .evaluate = evaluate,
-				       .context = bridge};
 		struct pv_session *session;
 		PV_TRY(pv_session_host(&host, &bridge->progress, &session));
 		bridge->session = session;
 	}
-	pv_request_answer(request, bridge->session, &bridge->reply);
+	pv_session_set_evaluator(bridge->session, &host);
 	return NULL;
+}
+
+struct pv_error *pv_bridge_begin(struct pv_bridge *bridge)
+{
+	PV_TRY(pv_gdb_target_refresh(&bridge->target));
+	return pv_bridge_result(bridge, bridge->debugger.is_at_end(&bridge->timeline.at_end));
+}
+
+struct pv_bridge_reply pv_bridge_end(struct pv_bridge *bridge, struct pv_error *error, bool json,
+				     bool moves)
+{
+	if (error) {
+		pv_reply_deinit(&bridge->reply);
+		bridge->reply = (struct pv_reply){0};
+		pv_reply_failure(&bridge->reply, error, json);
+	}
+	return (struct pv_bridge_reply){bridge->reply.out.data, bridge->reply.err.data,
+					bridge->reply.status, moves && !bridge->reply.status};
 }
 
 static bool asks_for(const struct pv_request *request, const char *timeline)
@@ -84,7 +102,7 @@ static struct pv_error *answer(struct pv_bridge *bridge, const struct pv_request
 		pv_request_answer(request, NULL, &bridge->reply);
 		return NULL;
 	}
-	PV_TRY(pv_gdb_target_refresh(&bridge->target));
+	PV_TRY(pv_bridge_begin(bridge));
 	if (bridge->debuggee == PV_DEBUGGEE_OUR_REPLAY && !asks_for(request, "gdb")) {
 		PV_TRY(pv_bridge_forward(bridge, argc, argv));
 		bool moved = pv_request_query(request)->moves && !bridge->reply.status;
@@ -92,9 +110,11 @@ static struct pv_error *answer(struct pv_bridge *bridge, const struct pv_request
 	}
 	if (bridge->debuggee == PV_DEBUGGEE_REVERSIBLE && asks_for(request, "direct"))
 		return pv_error(PV_ERR_UNSUPPORTED,
-				"Only `provenance replay` has the direct timeline. Leave out "
+				"Only the built-in replayer has the direct timeline. Leave out "
 				"--timeline to use GDB's own reverse execution.");
-	return answer_here(bridge, request);
+	PV_TRY(pv_bridge_open_session(bridge, true));
+	pv_request_answer(request, bridge->session, &bridge->reply);
+	return NULL;
 }
 
 void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, bool changed,
@@ -103,7 +123,6 @@ void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, 
 	pv_reply_deinit(&bridge->reply);
 	bridge->reply = (struct pv_reply){0};
 	bridge->target.base.epoch += changed;
-	bridge->timeline.at_end = false;
 
 	struct pv_request *request;
 	struct pv_error *error = pv_request_parse(PV_FRONT_GDB, argc, argv, &request);
@@ -113,13 +132,7 @@ void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, 
 		error = answer(bridge, request, argc, argv);
 		pv_request_destroy(request);
 	}
-	if (error) {
-		pv_reply_deinit(&bridge->reply);
-		bridge->reply = (struct pv_reply){0};
-		pv_reply_failure(&bridge->reply, error, pv_arguments_want_json(argc, argv));
-	}
-	*reply = (struct pv_bridge_reply){bridge->reply.out.data, bridge->reply.err.data,
-					  bridge->reply.status, moves && !bridge->reply.status};
+	*reply = pv_bridge_end(bridge, error, pv_arguments_want_json(argc, argv), moves);
 }
 
 const char *pv_bridge_register_name(size_t index)

@@ -40,6 +40,8 @@ struct pv_debugger {
 	bool (*add_probe)(enum pv_probe_kind kind, const char *subject, const char *condition);
 	bool (*clear_probes)(void);
 	bool (*resume)(const struct pv_debugger_run *run, struct pv_debugger_stop *stop);
+	/* Whether GDB's last stop was for SIGKILL, with which a replay ends. */
+	bool (*is_at_end)(bool *at_end);
 };
 
 enum pv_debuggee {
@@ -66,6 +68,10 @@ PV_EXPORT void pv_bridge_destroy(struct pv_bridge *bridge);
 /* `argv` starts with the query's name. `changed` is whether GDB has seen the program change. */
 PV_EXPORT void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv,
 			     bool changed, struct pv_bridge_reply *reply);
+
+/* Does what the `provenance` program started GDB for. It is described in errand.h. */
+PV_EXPORT void pv_bridge_run_errand(struct pv_bridge *bridge, const char *errand,
+				    struct pv_bridge_reply *reply);
 
 /* Before each query: the core file that is all of GDB's target, to be read in place; or NULL. */
 PV_EXPORT void pv_bridge_set_core(struct pv_bridge *bridge, const char *path);

@@ -9,7 +9,7 @@
 #include "replay/remote/remote.h"
 
 struct pv_mark {
-	char number[24];
+	char number[24]; /* empty for the end of the recording */
 };
 
 static struct pv_error *exchange(struct pv_bridge *bridge, struct pv_text *packet,
@@ -23,10 +23,9 @@ static struct pv_error *exchange(struct pv_bridge *bridge, struct pv_text *packe
 	return error;
 }
 
-/* rr reports failure as ordinary text, so the caller says what success starts with. */
-static struct pv_error *rr_command(struct pv_gdb_timeline *timeline, const char *name,
-				   const char *argument, const char *success,
-				   struct pv_mark *number)
+/* `fields` starts as {0}, and takes the reply as its first. */
+static struct pv_error *ask_rr(struct pv_gdb_timeline *timeline, const char *name,
+			       const char *argument, pv_fields *fields)
 {
 	struct pv_text packet = {0};
 	pv_text_printf(&packet, "qRRCmd");
@@ -38,9 +37,19 @@ static struct pv_error *rr_command(struct pv_gdb_timeline *timeline, const char 
 		pv_field_add(&packet, "%s", argument);
 	const char *reply;
 	PV_TRY(exchange(timeline->bridge, &packet, &reply));
+	if (!pv_fields_parse(reply, fields))
+		pv_fields_deinit(fields);
+	return NULL;
+}
 
+/* rr reports failure as ordinary text, so the caller says what success starts with. */
+static struct pv_error *rr_command(struct pv_gdb_timeline *timeline, const char *name,
+				   const char *argument, const char *success,
+				   struct pv_mark *number)
+{
 	pv_fields fields = {0};
-	const char *text = pv_fields_parse(reply, &fields) ? pv_field(&fields, 0) : reply;
+	PV_TRY(ask_rr(timeline, name, argument, &fields));
+	const char *text = pv_field(&fields, 0);
 	struct pv_error *error = NULL;
 	if (!pv_scan_literal(&text, success) ||
 	    (number && sscanf(text, "%20[0-9]", number->number) != 1))
@@ -76,9 +85,12 @@ struct pv_error *pv_gdb_mark(struct pv_timeline *base, struct pv_mark **mark)
 		PV_TRY(find_dialect(timeline));
 	/* Under rr, this ends any diversion left by a function call, in which nothing runs back. */
 	PV_TRY(rr_command(timeline, "when", NULL, "", NULL));
-	struct pv_mark made;
-	PV_TRY(rr_command(timeline, "checkpoint", PV_REMOTE_QUERY_CHECKPOINT, "Checkpoint ",
-			  &made));
+	struct pv_mark made = {""};
+	/* Since 5.8 rr makes no checkpoint at the end, and before that it forgot that it was one.
+	 */
+	if (!timeline->at_end || timeline->bridge->debuggee == PV_DEBUGGEE_OUR_REPLAY)
+		PV_TRY(rr_command(timeline, "checkpoint", PV_REMOTE_QUERY_CHECKPOINT, "Checkpoint ",
+				  &made));
 	*mark = malloc(sizeof(**mark));
 	if (!*mark)
 		return pv_error_no_memory();
@@ -88,10 +100,42 @@ struct pv_error *pv_gdb_mark(struct pv_timeline *base, struct pv_mark **mark)
 
 void pv_gdb_release(struct pv_timeline *base, struct pv_mark *mark)
 {
-	if (mark)
+	if (mark && *mark->number)
 		pv_error_free(rr_command((struct pv_gdb_timeline *)base, "delete checkpoint",
 					 mark->number, "Deleted", NULL));
 	free(mark);
+}
+
+/* Up to 5.7, rr names the event under way. Since then it names the one before. */
+int64_t pv_gdb_event(struct pv_timeline *base)
+{
+	pv_fields fields = {0};
+	pv_error_free(ask_rr((struct pv_gdb_timeline *)base, "when", NULL, &fields));
+	const char *text = pv_field(&fields, 0);
+	int64_t event = -1;
+	if (pv_scan_literal(&text, "Current event: "))
+		event = strtoll(text, NULL, 10);
+	else if (pv_scan_literal(&text, "Completed event: "))
+		event = strtoll(text, NULL, 10) + 1;
+	pv_fields_deinit(&fields);
+	return event;
+}
+
+/* A server with no clock stays at 0. GDB's locale may have another decimal point than rr's. */
+struct pv_error *pv_gdb_time(struct pv_timeline *base, uint64_t *time_ns)
+{
+	pv_fields fields = {0};
+	PV_TRY(ask_rr((struct pv_gdb_timeline *)base, "elapsed-time", NULL, &fields));
+	const char *text = pv_field(&fields, 0);
+	*time_ns = 0;
+	if (pv_scan_literal(&text, "Elapsed Time (s): ") && *text != '-') {
+		char *point;
+		*time_ns = strtoull(text, &point, 10) * 1000000000;
+		if (*point == '.')
+			*time_ns += strtoull(point + 1, NULL, 10) * 1000; /* it has six places */
+	}
+	pv_fields_deinit(&fields);
+	return NULL;
 }
 
 /* The server answers the first resume after a restart with a stop, and does not move. */
@@ -104,9 +148,21 @@ struct pv_error *pv_gdb_catch_up(struct pv_bridge *bridge)
 	return pv_bridge_result(bridge, bridge->debugger.resume(&run, &stop));
 }
 
+static struct pv_error *seek_end(struct pv_timeline *base)
+{
+	struct pv_stop stop;
+	struct pv_gdb_timeline *timeline = (struct pv_gdb_timeline *)base;
+	timeline->returning = true;
+	struct pv_error *error = base->ops->run(base, &(struct pv_run){0}, &stop);
+	timeline->returning = false;
+	return error;
+}
+
 struct pv_error *pv_gdb_seek(struct pv_timeline *base, struct pv_mark *mark)
 {
 	struct pv_bridge *bridge = ((struct pv_gdb_timeline *)base)->bridge;
+	if (!*mark->number)
+		return seek_end(base);
 	struct pv_text packet = {0};
 	pv_text_printf(&packet, "vRun;;");
 	pv_packet_hex(&packet, "c", 1);

@@ -11,7 +11,7 @@ struct pv_gdb_target {
 	struct pv_bridge *bridge;
 	PV_VEC(struct pv_thread) threads;
 	PV_VEC(struct pv_image) images; /* which own their strings */
-	uint64_t threads_epoch;
+	uint64_t threads_epoch, images_epoch;
 	struct pv_core_file *core; /* the file that GDB is reading, or NULL */
 };
 
@@ -25,7 +25,8 @@ struct pv_gdb_timeline {
 	struct pv_timeline base;
 	struct pv_bridge *bridge;
 	enum pv_rr_dialect dialect;
-	bool at_end; /* one more run forward would end the process */
+	bool returning; /* a run is part of a seek, which ignores a cancel */
+	bool at_end;	/* one more run forward would end the process */
 };
 
 struct pv_bridge {
@@ -42,6 +43,13 @@ struct pv_bridge {
 /* bridge.c: a callback's result as an error. */
 struct pv_error *pv_bridge_result(struct pv_bridge *bridge, bool succeeded);
 
+/* Starts `bridge->session` if there is none. Only with `expressions` does it ask GDB for values. */
+struct pv_error *pv_bridge_open_session(struct pv_bridge *bridge, bool expressions);
+/* Before and after each query or errand. The second frees `error`, which may be NULL. */
+struct pv_error *pv_bridge_begin(struct pv_bridge *bridge);
+struct pv_bridge_reply pv_bridge_end(struct pv_bridge *bridge, struct pv_error *error, bool json,
+				     bool moves);
+
 /* target.c */
 void pv_gdb_target_init(struct pv_gdb_target *target, struct pv_bridge *bridge);
 void pv_gdb_target_deinit(struct pv_gdb_target *target);
@@ -55,6 +63,8 @@ void pv_gdb_timeline_init(struct pv_gdb_timeline *timeline, struct pv_bridge *br
 struct pv_error *pv_gdb_mark(struct pv_timeline *base, struct pv_mark **mark);
 struct pv_error *pv_gdb_seek(struct pv_timeline *base, struct pv_mark *mark);
 void pv_gdb_release(struct pv_timeline *base, struct pv_mark *mark);
+int64_t pv_gdb_event(struct pv_timeline *base);
+struct pv_error *pv_gdb_time(struct pv_timeline *base, uint64_t *time_ns);
 /* After the server has moved behind GDB's back, has GDB find out where to. */
 struct pv_error *pv_gdb_catch_up(struct pv_bridge *bridge);
 

@@ -127,11 +127,13 @@ static void drop_images(struct pv_gdb_target *target)
 	pv_vec_deinit(&target->images);
 }
 
-/* Python makes a new bridge when GDB's files change, so these are listed once. */
 static struct pv_error *get_images(struct pv_target *base, const struct pv_image **images,
 				   size_t *count)
 {
 	struct pv_gdb_target *target = (struct pv_gdb_target *)base;
+	if (target->images_epoch != base->epoch)
+		drop_images(target);
+	target->images_epoch = base->epoch;
 	if (!target->images.count && !target->bridge->debugger.list_images()) {
 		drop_images(target);
 		return pv_bridge_result(target->bridge, false);

@@ -132,18 +132,23 @@ static struct pv_error *take_leg(struct journey *journey, struct pv_stop *stop, 
 		return pv_target_thread(timeline->base.target, &stop->thread);
 
 	PV_TRY(note_departure(journey));
-	struct pv_debugger_run how = {run->direction == PV_BACKWARD, true, run->step_thread,
-				      run->signals};
+	struct pv_debugger_run how = {run->direction == PV_BACKWARD, !timeline->returning,
+				      run->step_thread, run->signals};
 	struct pv_debugger_stop event = {0};
 	timeline->base.target->epoch++;
 	PV_TRY(pv_bridge_result(bridge, bridge->debugger.resume(&how, &event)));
 	PV_TRY(check_output(event.output));
 	timeline->at_end = event.signal == SIGKILL && run->direction == PV_FORWARD;
 	PV_TRY(pv_target_thread(timeline->base.target, &stop->thread));
-	if (event.interrupted) {
+	if (event.interrupted && how.interruptible) {
 		stop->reason = PV_STOP_INTERRUPTED;
 		return run->interruptible ? NULL : pv_error(PV_ERR_CANCELLED, "Cancelled.");
 	}
+	if (run->direction == PV_FORWARD && !run->step_thread && !event.signal && !event.hits)
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"The replay stopped for no cause, as rr does at an exec, which it "
+				"cannot pass. Record the program that is run in the end, or start "
+				"after the exec with `rr replay -g EVENT -x provenance.gdb`.");
 	*arrived = classify(journey, &event, stop);
 	return NULL;
 }

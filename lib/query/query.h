@@ -72,6 +72,9 @@ struct pv_error *pv_request_number(const struct pv_request *request, const char 
  */
 void pv_request_answer(const struct pv_request *request, struct pv_session *session,
 		       struct pv_reply *reply);
+/* The same, once it has gone to the request's moment. */
+void pv_request_seek_and_answer(const struct pv_request *request, struct pv_session *session,
+				struct pv_reply *reply);
 /* Opens the request's TARGET, goes to its moment, answers, and lets the target go. */
 void pv_request_run(const struct pv_request *request, struct pv_progress *progress,
 		    struct pv_reply *reply);

@@ -200,6 +200,16 @@ static json_t *seek_and_ask(const struct pv_request *request, struct pv_session 
 	return document;
 }
 
+void pv_request_seek_and_answer(const struct pv_request *request, struct pv_session *session,
+				struct pv_reply *reply)
+{
+	struct pv_error *error = pv_session_seek(session, pv_request_option(request, "at"));
+	if (error)
+		fail_to_seek(request, session, error, reply);
+	else
+		pv_request_answer(request, session, reply);
+}
+
 void pv_request_run(const struct pv_request *request, struct pv_progress *progress,
 		    struct pv_reply *reply)
 {

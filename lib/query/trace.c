@@ -24,8 +24,11 @@ static struct pv_error *choose_timeline(struct subject *subject)
 	PV_TRY(pv_session_timeline(subject->session, &subject->tracer.timeline));
 	if (!wanted || !strcmp(wanted, subject->tracer.timeline->name))
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"There is no %s timeline here. `provenance replay DIR` has both.", wanted);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"There is no %s timeline here. A recording made by `provenance record`, without "
+		"`--engine rr`, has both.",
+		wanted);
 }
 
 static struct pv_error *find(struct subject *subject, struct pv_mark **origin)

@@ -2,7 +2,7 @@
 #ifndef PV_SESSION_INTERNAL_H
 #define PV_SESSION_INTERNAL_H
 
-#include "session/session.h"
+#include "session/hosted.h"
 
 enum pv_origin {
 	PV_ORIGIN_HOST,
@@ -32,6 +32,10 @@ struct pv_session {
 	struct pv_mark *start; /* of a recording */
 	uint64_t start_epoch;
 	struct pv_cache cache;
+	struct pv_hosted_run run; /* of a host's recording */
+	/* If this session has borrowed another's timeline: whose, and where that one stood. */
+	struct pv_session *lender;
+	struct pv_mark *lenders_place;
 	char *moment_name;
 	struct pv_session_moment moment;
 	uint64_t moment_epoch; /* once the target has left this, the moment is only "now" */
@@ -43,6 +47,13 @@ struct pv_session {
 	struct pv_text target_warnings, warnings;
 	bool partial;
 };
+
+/* hosted.c: these three are for either kind of recording. */
+struct pv_run_ending pv_session_ending(const struct pv_session *session);
+struct pv_error *pv_session_time(const struct pv_session *session, uint64_t *time_ns);
+int64_t pv_session_event(const struct pv_session *session);
+/* A host has only one timeline, which `other` puts back when it is destroyed. */
+struct pv_error *pv_session_share_run(struct pv_session *session, struct pv_session **other);
 
 /* A whole number from 1 up, or 0 if `text` is anything else. */
 uint64_t pv_parse_ordinal(const char *text);

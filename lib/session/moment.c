@@ -52,16 +52,12 @@ static bool is_wanted_collection(void *context, const struct pv_stop *hit)
 	return counting->error || counting->seen >= counting->wanted;
 }
 
-static struct pv_error *seek_collection(struct pv_session *session, const char *number,
-					struct pv_session_moment *moment)
+struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t gc)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct counting counting = {.wanted = pv_parse_ordinal(number)};
+	struct counting counting = {.wanted = gc};
 	struct pv_probe end;
 	struct pv_stop stop;
-	if (!counting.wanted)
-		return pv_error(PV_ERR_USAGE, "gc:%s is no moment. Collections count from gc:1.",
-				number);
 	PV_TRY(pv_seek_runtime(session, &counting.runtime));
 	PV_TRY(counting.runtime->ops->milestone(counting.runtime, PV_MILESTONE_COLLECTION_END,
 						&end));
@@ -75,17 +71,26 @@ static struct pv_error *seek_collection(struct pv_session *session, const char *
 	PV_TRY(error ? error : counting.error);
 	if (stop.reason != PV_STOP_PROBE)
 		return pv_error(PV_ERR_NO_MOMENT,
-				"There is no gc:%s: the recording has %" PRIu64
+				"There is no gc:%" PRIu64 ": the recording has %" PRIu64
 				" collection%s. Choose an earlier one, or `exit`.",
-				number, counting.seen, counting.seen == 1 ? "" : "s");
+				gc, counting.seen, counting.seen == 1 ? "" : "s");
 	if (counting.seen != counting.wanted)
-		return pv_error(
-			PV_ERR_NO_MOMENT,
-			"The end of collection %s cannot be told. The next that can is gc:%" PRIu64
-			".",
-			number, counting.seen);
-	moment->gc = (int64_t)counting.seen;
+		return pv_error(PV_ERR_NO_MOMENT,
+				"The end of collection %" PRIu64
+				" cannot be told. The next that can is gc:%" PRIu64 ".",
+				gc, counting.seen);
 	return NULL;
+}
+
+static struct pv_error *seek_collection(struct pv_session *session, const char *number,
+					struct pv_session_moment *moment)
+{
+	uint64_t gc = pv_parse_ordinal(number);
+	if (!gc)
+		return pv_error(PV_ERR_USAGE, "gc:%s is no moment. Collections count from gc:1.",
+				number);
+	moment->gc = (int64_t)gc;
+	return pv_run_to_collection(session, gc);
 }
 
 static struct pv_error *seek_exit(struct pv_session *session)
@@ -177,7 +182,7 @@ struct pv_error *pv_session_seek(struct pv_session *session, const char *moment)
 {
 	struct pv_timeline *timeline;
 	PV_TRY(pv_session_timeline(session, &timeline));
-	if (!pv_session_has_moments(session))
+	if (!session->start)
 		return pv_error(PV_ERR_USAGE,
 				"In GDB a query is about the present stop. Start at a "
 				"moment with `provenance replay DIR --at MOMENT`.");

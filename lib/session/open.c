@@ -28,7 +28,7 @@ static bool has_file(const char *directory, const char *name)
 	return found;
 }
 
-static bool is_rr_trace(const char *directory)
+bool pv_is_rr_trace(const char *directory)
 {
 	return has_file(directory, "latest-trace") ||
 	       (has_file(directory, "mmaps") && has_file(directory, "tasks"));
@@ -49,12 +49,12 @@ static void warn_of_child(struct pv_session *session, const struct pv_recording_
 
 static struct pv_error *open_recording(struct pv_session *session, const char *directory)
 {
-	if (is_rr_trace(directory))
-		return pv_error(
-			PV_ERR_UNSUPPORTED,
-			"%s is an rr trace, which is not supported as a target yet. Run `rr "
-			"replay -x provenance.gdb`, and ask in GDB.",
-			directory);
+	if (pv_is_rr_trace(directory))
+		return pv_error(PV_ERR_UNSUPPORTED,
+				"%s is an rr trace, and this needs the built-in replayer. Record "
+				"the program "
+				"with `provenance record`, without `--engine rr`.",
+				directory);
 	session->directory = strdup(directory);
 	if (!session->directory)
 		return pv_error_no_memory();
@@ -167,9 +167,12 @@ struct pv_error *pv_session_reopen(struct pv_session *session, struct pv_session
 {
 	struct pv_timeline *timeline;
 	PV_TRY(pv_session_timeline(session, &timeline));
+	if (session->origin == PV_ORIGIN_HOST && session->start)
+		return pv_session_share_run(session, other);
 	if (!session->directory)
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"Only a recording made by `provenance record` has named moments. "
-				"Here, take GDB to the other moment and ask again.");
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"Here GDB has no named moments. Take it to the other moment and ask "
+			"again, or ask on the command line.");
 	return open_once(session->directory, NULL, session->progress, other);
 }

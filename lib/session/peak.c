@@ -46,10 +46,19 @@ static struct pv_candidate *next_to_walk(const struct pv_survey *survey)
 	return highest;
 }
 
+static struct pv_error *go_to(struct pv_survey *survey, const struct pv_candidate *entry)
+{
+	const struct pv_candidate *marked = entry;
+	while (!marked->mark)
+		marked--;
+	PV_TRY(survey->timeline->ops->seek(survey->timeline, marked->mark));
+	return marked == entry ? NULL : pv_run_to_collection(survey->session, entry->gc);
+}
+
 static struct pv_error *walk(struct pv_survey *survey, struct pv_candidate *walked)
 {
 	struct pv_heap *heap;
-	PV_TRY(survey->timeline->ops->seek(survey->timeline, walked->mark));
+	PV_TRY(go_to(survey, walked));
 	PV_TRY(pv_session_heap(survey->session, &heap));
 	PV_TRY(pv_heap_live_bytes(heap, &walked->bound));
 	walked->settled = true;
@@ -89,7 +98,7 @@ struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment
 					rival->gc);
 		moment->gc = (int64_t)entry->gc;
 		moment->live_bytes = (int64_t)entry->bound;
-		return survey->timeline->ops->seek(survey->timeline, entry->mark);
+		return go_to(survey, entry);
 	}
 	moment->name = survey->shuts_down ? "exit" : "end";
 	return NULL;

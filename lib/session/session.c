@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "replay/play/replay.h"
 #include "session/internal.h"
 
 struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress *progress,
@@ -37,6 +36,7 @@ void pv_session_destroy(struct pv_session *session)
 	if (!session)
 		return;
 	forget_program(session);
+	pv_session_end_run(session);
 	struct pv_timeline *timeline = session->host.timeline;
 	if (session->origin == PV_ORIGIN_RECORDING && timeline) {
 		if (session->start)
@@ -170,7 +170,8 @@ void pv_session_partial(struct pv_session *session, const char *format, ...)
 
 static void forget_moment(struct pv_session *session)
 {
-	session->moment = (struct pv_session_moment){.name = "now", .gc = -1, .live_bytes = -1};
+	session->moment =
+		(struct pv_session_moment){.name = "now", .event = -1, .gc = -1, .live_bytes = -1};
 }
 
 /* As much as can be told: a target that is unreadable still has a moment. */
@@ -180,14 +181,13 @@ static void describe_moment(struct pv_session *session)
 	struct pv_runtime *runtime;
 	struct pv_thread thread;
 	uint64_t count;
-	moment->collections = moment->event = moment->thread = -1;
+	moment->collections = moment->thread = -1;
 	if (pv_succeeded(pv_session_runtime(session, &runtime)) &&
 	    pv_succeeded(runtime->ops->collections(runtime, &count)))
 		moment->collections = (int64_t)count;
 	if (pv_succeeded(pv_target_thread(session->host.target, &thread)))
 		moment->thread = thread.id;
-	if (pv_session_has_moments(session))
-		moment->event = (int64_t)pv_replay_event(session->host.timeline);
+	moment->event = pv_session_event(session);
 }
 
 void pv_session_begin_answer(struct pv_session *session)

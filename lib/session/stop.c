@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "replay/play/replay.h"
 #include "session/survey.h"
 
 /* A program that does no more than this after a blow was only tidying up. */
@@ -21,11 +20,11 @@ static bool soon_after(const struct pv_blow *blow, const struct pv_mileage *late
 }
 
 /* Whether the program ended as it does when it leaves such a blow uncaught. */
-static bool explains_ending(const struct pv_blow *blow, const struct pv_recording_info *info)
+static bool explains_ending(const struct pv_blow *blow, struct pv_run_ending ending)
 {
 	if (blow->limit)
-		return info->ending == PV_ENDING_EXIT && info->status == blow->limit->exit_status;
-	return info->ending == PV_ENDING_SIGNAL && info->status == blow->signal;
+		return ending.how == PV_ENDING_EXIT && ending.status == blow->limit->exit_status;
+	return ending.how == PV_ENDING_SIGNAL && ending.status == blow->signal;
 }
 
 /* Of several in quick succession the first counts, since it may have unwound the stack. */
@@ -33,7 +32,7 @@ static const struct pv_blow *final_blow(const struct pv_survey *survey)
 {
 	const struct pv_blow *found = NULL;
 	pv_vec_each(blow, &survey->blows)
-		if (explains_ending(blow, pv_replay_info(survey->timeline)))
+		if (explains_ending(blow, pv_session_ending(survey->session)))
 			found = blow;
 	const struct pv_mileage *end = found ? &found->at : &survey->reached;
 	pv_vec_each(blow, &survey->blows)

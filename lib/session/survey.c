@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "replay/play/replay.h"
 #include "session/cache.h"
 
 #define HISTORY_BLOB "collections"
@@ -11,6 +10,9 @@
 /* Those that ask a program to end, which it may do in its own way. */
 #define REQUESTS_TO_END                                                                            \
 	(SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+
+/* Each of rr's marks is a process, so there they thin out as a heap keeps growing. */
+#define MARK_GAP 8
 
 enum {
 	COLLECTION_PROBE,
@@ -44,11 +46,14 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 				     .figure = last.live_bytes,
 				     .bound = last.live_bytes,
 				     .settled = last.is_full};
-	PV_TRY(survey->timeline->ops->mark(survey->timeline, &entry.mark));
-	if (pv_vec_push(&survey->candidates, entry))
+	if (!pv_vec_push(&survey->candidates, entry))
+		return pv_error_no_memory();
+	size_t count = survey->candidates.count;
+	if (!survey->timeline->cheap_steps && count < survey->next_marked)
 		return NULL;
-	survey->timeline->ops->release(survey->timeline, entry.mark);
-	return pv_error_no_memory();
+	survey->next_marked = count + MARK_GAP + count / MARK_GAP;
+	return survey->timeline->ops->mark(survey->timeline,
+					   &survey->candidates.items[count - 1].mark);
 }
 
 static struct pv_error *add_blow(struct pv_survey *survey, int signal, const struct pv_limit *limit)
@@ -64,11 +69,11 @@ static struct pv_error *add_blow(struct pv_survey *survey, int signal, const str
 /* SIGKILL is never seen to arrive, and a runtime that is refused memory exits on the spot. */
 static struct pv_error *add_sudden_end(struct pv_survey *survey)
 {
-	const struct pv_recording_info *info = pv_replay_info(survey->timeline);
-	if (info->ending == PV_ENDING_SIGNAL)
-		return add_blow(survey, info->status, NULL);
-	for (size_t i = 0; info->ending == PV_ENDING_EXIT && i < survey->limit_count; i++)
-		if (survey->limits[i].is_memory && survey->limits[i].exit_status == info->status)
+	struct pv_run_ending ending = pv_session_ending(survey->session);
+	if (ending.how == PV_ENDING_SIGNAL)
+		return add_blow(survey, ending.status, NULL);
+	for (size_t i = 0; ending.how == PV_ENDING_EXIT && i < survey->limit_count; i++)
+		if (survey->limits[i].is_memory && survey->limits[i].exit_status == ending.status)
 			return add_blow(survey, 0, &survey->limits[i]);
 	return NULL;
 }
@@ -78,7 +83,7 @@ static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *ru
 	for (;;) {
 		struct pv_stop stop;
 		PV_TRY(survey->timeline->ops->run(survey->timeline, run, &stop));
-		PV_TRY(pv_replay_time(survey->timeline, &survey->reached.time_ns));
+		PV_TRY(pv_session_time(survey->session, &survey->reached.time_ns));
 		survey->shuts_down = stop.reason == PV_STOP_PROBE && stop.probe == SHUTDOWN_PROBE;
 		if (survey->shuts_down)
 			return NULL;
@@ -97,7 +102,7 @@ static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *ru
 struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	const struct pv_recording_info *info = pv_replay_info(timeline);
+	struct pv_run_ending ending = pv_session_ending(session);
 	struct pv_probe probes[FIRST_LIMIT_PROBE + PV_MAX_LIMITS];
 	struct pv_runtime *runtime;
 	*survey = (struct pv_survey){.session = session, .timeline = timeline};
@@ -106,14 +111,14 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 				       &probes[COLLECTION_PROBE]));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &probes[SHUTDOWN_PROBE]));
 	survey->limit_count = runtime->ops->limits(
-		runtime, info->ending == PV_ENDING_EXIT ? info->status : 0, survey->limits);
+		runtime, ending.how == PV_ENDING_EXIT ? ending.status : 0, survey->limits);
 	for (size_t i = 0; i < survey->limit_count; i++)
 		probes[FIRST_LIMIT_PROBE + i] = survey->limits[i].probe;
 	struct pv_run run = {.probes = probes,
 			     .probe_count = FIRST_LIMIT_PROBE + survey->limit_count,
 			     .signals = REQUESTS_TO_END};
-	if (info->ending == PV_ENDING_SIGNAL)
-		run.signals |= SIGNAL_BIT(info->status);
+	if (ending.how == PV_ENDING_SIGNAL)
+		run.signals |= SIGNAL_BIT(ending.status);
 	PV_TRY(follow(survey, &run));
 	return session->surveyed ? NULL : timeline->ops->mark(timeline, &session->surveyed);
 }
@@ -121,7 +126,8 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 void pv_survey_deinit(struct pv_survey *survey)
 {
 	pv_vec_each(entry, &survey->candidates)
-		survey->timeline->ops->release(survey->timeline, entry->mark);
+		if (entry->mark)
+			survey->timeline->ops->release(survey->timeline, entry->mark);
 	pv_vec_each(blow, &survey->blows)
 		survey->timeline->ops->release(survey->timeline, blow->mark);
 	pv_vec_deinit(&survey->candidates);
@@ -165,7 +171,7 @@ struct pv_error *pv_session_history(struct pv_session *session, const pv_collect
 {
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_mark *here;
-	*history = pv_session_has_moments(session) ? &session->history : NULL;
+	*history = session->start ? &session->history : NULL;
 	if (!*history || session->has_history || recall_history(session))
 		return NULL;
 	PV_TRY(timeline->ops->mark(timeline, &here));

@@ -9,7 +9,7 @@
 
 /* The end of a collection that may be the peak. */
 struct pv_candidate {
-	struct pv_mark *mark;
+	struct pv_mark *mark; /* NULL if it is reached from an earlier one */
 	uint64_t gc, cycle;
 	uint64_t figure; /* the collector's */
 	uint64_t bound;	 /* on the live bytes */
@@ -36,6 +36,7 @@ struct pv_survey {
 	size_t limit_count;
 
 	PV_VEC(struct pv_candidate) candidates; /* in order of time */
+	size_t next_marked;
 	uint64_t cycle;
 	uint64_t best; /* the most that a settled candidate has */
 
@@ -47,6 +48,9 @@ struct pv_survey {
 /* From the start of the recording. The survey needs its deinit even after a failure. */
 struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey);
 void pv_survey_deinit(struct pv_survey *survey);
+
+/* Runs forward to the end of a collection. */
+struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t gc);
 
 /* These start where the survey ended. */
 bool pv_survey_has_stop(const struct pv_survey *survey);
