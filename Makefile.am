@@ -7,13 +7,15 @@ AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prot
 # loads, exports only what is marked PV_EXPORT.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-lib_LTLIBRARIES = libprovenance.la
+# libtool cannot install under a prefix that has a space, so install-exec-local does that.
+noinst_LTLIBRARIES += libprovenance.la
+libprovenance_la_LDFLAGS = -module -avoid-version -rpath /unused
 libprovenance_la_SOURCES =
 libprovenance_la_LIBADD = libcore.la
 
 bin_PROGRAMS = provenance
 provenance_SOURCES =
-provenance_LDADD = libcore.la
+provenance_LDADD = libcore.la $(READLINE_LIBS)
 
 # Each C test is one cmocka program, and links with LDADD.
 check_PROGRAMS =
@@ -33,6 +35,18 @@ check-python: all
 	$(AM_V_at)PROVENANCE_BUILD='$(abs_builddir)' $(TEST_PYTHON) -B -m pytest -q \
 		-p no:cacheprovider $(PYTEST_FLAGS) '$(abs_srcdir)/tests'
 .PHONY: check-c check-python
+
+install-exec-local:
+	$(MKDIR_P) "$(DESTDIR)$(libdir)"
+	$(INSTALL_PROGRAM) .libs/libprovenance.so "$(DESTDIR)$(libdir)/libprovenance.so"
+install-data-local: install-loader
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/docs"
+	$(INSTALL_DATA) "$(srcdir)/README.md" "$(srcdir)/COPYING" "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) "$(srcdir)"/docs/* "$(DESTDIR)$(docdir)/docs"
+uninstall-local:
+	rm -f "$(DESTDIR)$(libdir)/libprovenance.so" "$(DESTDIR)$(pkgdatadir)/provenance.gdb"
+	rm -f "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/COPYING"
+	for page in "$(srcdir)"/docs/*; do rm -f "$(DESTDIR)$(docdir)/docs/$${page##*/}"; done
 
 # Whole folders are distributed, and running or building in them leaves these.
 dist-hook:

@@ -27,6 +27,11 @@ PV_REQUIRE([zstd.h], [zstd], [ZSTD_compress], [libzstd-dev])
 PV_REQUIRE([xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
 PV_REQUIRE([jansson.h], [jansson], [json_pack], [libjansson-dev])
 PV_REQUIRE([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
+dnl For the program alone: GDB has a readline of its own, which the library must not disturb.
+library_libs=$LIBS
+PV_REQUIRE([readline/readline.h], [readline], [rl_check_signals], [libreadline-dev])
+AC_SUBST([READLINE_LIBS], [-lreadline])
+LIBS=$library_libs
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries. On Debian: apt-get install$missing])])
 
 dnl What lib/symbols/dwarf_compat.c needs to know.
@@ -46,6 +51,10 @@ AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for the C tests])])
 AS_IF([test "$enable_sanitizers" = yes],
   [SANITIZE_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_ARG_ENABLE([fuzzers],
+  [AS_HELP_STRING([--enable-fuzzers], [also build tests/fuzz with libFuzzer; needs CC=clang])])
+AS_IF([test "$enable_fuzzers" = yes], [SANITIZE_CFLAGS="$SANITIZE_CFLAGS -fsanitize=fuzzer-no-link"])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AC_SUBST([SANITIZE_CFLAGS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

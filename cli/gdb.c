@@ -47,6 +47,14 @@ static const char *gdb_name(void)
 	return gdb && *gdb ? gdb : "gdb";
 }
 
+struct pv_error *pv_gdb_alone(struct pv_child *gdb)
+{
+	PV_TRY(find_ourselves());
+	gdb->advice = "Install GDB, or name it in $GDB.";
+	pv_words_add(&gdb->words, gdb_name(), "-q", "-x", extension_path);
+	return NULL;
+}
+
 /* gdbext/provenance_gdb/replay.py reads the variables. */
 struct pv_error *pv_gdb_on_recording(const char *directory, const char *moment,
 				     struct pv_child *gdb)
@@ -59,9 +67,8 @@ struct pv_error *pv_gdb_on_recording(const char *directory, const char *moment,
 	    setenv("PROVENANCE_RECORDING", absolute, 1) ||
 	    (moment ? setenv("PROVENANCE_MOMENT", moment, 1) : unsetenv("PROVENANCE_MOMENT")))
 		return pv_error_no_memory();
-	gdb->advice = "Install GDB, or name it in $GDB.";
-	pv_words_add(&gdb->words, gdb_name(), "-q", "-x", extension_path, "-ex",
-		     CALL("replay.connect()"));
+	PV_TRY(pv_gdb_alone(gdb));
+	pv_words_add(&gdb->words, "-ex", CALL("replay.connect()"));
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "rr.h"
 
 /* Each makes the command line, to which more of GDB's arguments may be added. */
+struct pv_error *pv_gdb_alone(struct pv_child *gdb);
 struct pv_error *pv_gdb_on_recording(const char *directory, const char *moment,
 				     struct pv_child *gdb);
 struct pv_error *pv_gdb_on_rr_trace(const struct pv_rr_trace *trace, struct pv_child *gdb);

@@ -4,41 +4,7 @@
 #include "commands.h"
 #include "terminal.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *usage, *summary; /* NULL for one that only other commands run */
-} commands[] = {
-	{"record", pv_command_record, "[-o DIR] [--engine builtin|rr] -- PROGRAM ARGS",
-	 "run a program, and save a recording of it"},
-	{"replay", pv_command_replay, "DIR [--at MOMENT] [-- GDB-ARGS]",
-	 "open GDB on a recording, with the extension loaded"},
-	{"serve", pv_command_serve, NULL, NULL},
-	{0},
-};
-
-static void write_help(struct pv_text *out)
-{
-	pv_text_printf(out, "Who allocated a garbage-collected object, and why is it still alive?\n"
-			    "Usage: provenance COMMAND [ARGS]\n"
-			    "       provenance QUERY TARGET [ARGS] [--at MOMENT] [--json]\n"
-			    "\nCommands:\n");
-	for (const struct command *command = commands; command->name; command++)
-		if (command->summary)
-			pv_text_printf(out, "  %s %s\n      %s\n", command->name, command->usage,
-				       command->summary);
-	pv_text_printf(out, "\nQueries:\n");
-	pv_query_list(PV_FRONT_COMMAND_LINE, out);
-	pv_text_printf(
-		out, "\nTARGET  a recording's directory, a core file (with --exe FILE if the "
-		     "program has\n"
-		     "        moved), or pid:N\n"
-		     "OBJECT  an address, a register ('$rdi'), or TYPE@N, the Nth live instance\n"
-		     "MOMENT  stop, peak, gc:N, break:NAME[:N], break:FILE:LINE[:N], exit or end;\n"
-		     "        by default stop if the run was cut short, and otherwise peak\n"
-		     "\n`provenance help NAME` describes one of them, and --version gives the "
-		     "version.\n");
-}
+#define MOST_COMMANDS 16
 
 static int run_query(int argc, const char *const *argv)
 {
@@ -60,11 +26,11 @@ static int run_query(int argc, const char *const *argv)
 static int dispatch(int argc, char **argv)
 {
 	const char *const *words = (const char *const *)argv;
-	const char *names[PV_COUNT(commands)] = {0};
-	for (size_t i = 0; commands[i].name; i++) {
-		if (!strcmp(commands[i].name, argv[0]))
-			return commands[i].run(argc, argv);
-		names[i] = commands[i].name;
+	const char *names[MOST_COMMANDS + 1] = {0};
+	for (size_t i = 0; i < MOST_COMMANDS && pv_commands[i].name; i++) {
+		if (!strcmp(pv_commands[i].name, argv[0]))
+			return pv_commands[i].run(argc, argv);
+		names[i] = pv_commands[i].summary ? pv_commands[i].name : NULL;
 	}
 	if (pv_query_find(argv[0]))
 		return run_query(argc, words);
@@ -94,7 +60,7 @@ int main(int argc, char **argv)
 {
 	struct pv_reply reply = {0};
 	if (argc < 2) {
-		write_help(&reply.err);
+		pv_write_overview(&reply.err);
 		reply.status = 2;
 	} else if (!strcmp(argv[1], "--version")) {
 		pv_text_printf(&reply.out, "provenance " PACKAGE_VERSION "\n");
@@ -104,7 +70,7 @@ int main(int argc, char **argv)
 	} else if (argc > 2 && !asks_for_help(argv[2])) {
 		return dispatch(2, (char *[]){argv[2], "--help", NULL});
 	} else {
-		write_help(&reply.out);
+		pv_write_overview(&reply.out);
 	}
 	return pv_terminal_reply(&reply);
 }

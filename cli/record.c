@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "render/write.h"
 #include "replay/record/record.h"
 #include "rr.h"
 #include "runtime/runtime.h"
@@ -18,16 +19,12 @@
 #define OWN_FAILURE 125
 #define KILLED_BY 128
 
-static const char usage[] =
-	"Usage: provenance record [-o DIR] [--engine builtin|rr] -- PROGRAM [ARGS]\n"
-	"Runs PROGRAM with its own input, output and exit status, and saves a recording of it.\n"
-	"\n"
-	"  -o DIR           a new directory for the recording (default: PROGRAM-N.recording)\n"
-	"  --engine ENGINE  what to record with (default: builtin)\n";
-
 static void say(const char *message)
 {
-	fprintf(stderr, "provenance: %s\n", message);
+	struct pv_text safe = {0};
+	pv_write_safe_lines(&safe, message);
+	fprintf(stderr, "provenance: %s\n", safe.data ? safe.data : "Out of memory.");
+	pv_text_deinit(&safe);
 }
 
 static int fail(struct pv_error *error)
@@ -45,30 +42,43 @@ static struct pv_error *choose_engine(const char *engine, bool *with_rr)
 	return pv_error(PV_ERR_USAGE, "There is no engine `%s`. Choose builtin or rr.", engine);
 }
 
-/* Leaves `options->argv` NULL if help was asked for. */
+/* Leaves `options->argv` NULL if help was asked for. `run` has options of its own. */
 static struct pv_error *parse(int argc, char **argv, struct pv_record_options *options,
-			      bool *with_rr)
+			      bool *with_rr, struct pv_recorded *recorded)
 {
-	static const struct option known[] = {
-		{"engine", required_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'}, {0}};
+	static const struct option for_record[] = {{"engine", required_argument, NULL, 'e'},
+						   {"output", required_argument, NULL, 'o'},
+						   {"help", no_argument, NULL, 'h'},
+						   {0}};
+	static const struct option for_run[] = {{"json", no_argument, NULL, 'j'},
+						{"mine", required_argument, NULL, 'm'},
+						{"output", required_argument, NULL, 'o'},
+						{"help", no_argument, NULL, 'h'},
+						{0}};
+	const char *name = argv[0];
+	const struct option *known = strcmp(name, "run") ? for_record : for_run;
 	opterr = 0;
 	for (int option; (option = getopt_long(argc, argv, "+:o:h", known, NULL)) != -1;) {
 		if (option == 'h')
 			return NULL;
 		if (option == 'o')
 			options->directory = optarg;
+		else if (option == 'j')
+			recorded->json = true;
+		else if (option == 'm')
+			recorded->mine = optarg;
 		else if (option == 'e')
 			PV_TRY(choose_engine(optarg, with_rr));
 		else
-			return pv_error(PV_ERR_USAGE, "`%s` %s. See `provenance record --help`.",
+			return pv_error(PV_ERR_USAGE, "`%s` %s. See `provenance %s --help`.",
 					argv[optind - 1],
-					option == ':' ? "needs a value"
-						      : "is not an option of record");
+					option == ':' ? "needs a value" : "is not an option here",
+					name);
 	}
 	if (optind == argc)
 		return pv_error(PV_ERR_USAGE,
-				"Name a program to record: `provenance record [-o DIR] "
-				"-- PROGRAM [ARGS]`.");
+				"Name a program: `provenance %s [-o DIR] -- PROGRAM [ARGS]`.",
+				name);
 	options->argv = argv + optind;
 	return NULL;
 }
@@ -119,7 +129,7 @@ static int end_as(int wait_status)
 	return KILLED_BY + fatal;
 }
 
-int pv_command_record(int argc, char **argv)
+struct pv_error *pv_record_command_line(int argc, char **argv, struct pv_recorded *recorded)
 {
 	struct pv_record_options options = {.check_all_memory =
 						    is_set("PROVENANCE_CHECK_ALL_MEMORY"),
@@ -128,25 +138,40 @@ int pv_command_record(int argc, char **argv)
 					    .language_of = pv_runtime_language_of,
 					    .catch_segv = catch_segv};
 	bool with_rr = false;
-	struct pv_error *error = parse(argc, argv, &options, &with_rr);
-	if (error)
-		return fail(error);
-	if (!options.argv) {
-		fputs(usage, stdout);
-		return 0;
-	}
-	char *chosen = NULL;
-	if (!options.directory) {
-		options.directory = chosen = fresh_directory(options.argv[0]);
-		if (!chosen)
-			return fail(pv_error_no_memory());
-		fprintf(stderr, "provenance: Recording to %s\n", chosen);
-	}
-	struct pv_record_result result;
-	error = (with_rr ? pv_record_with_rr : pv_record)(&options, &result);
+	struct pv_record_result result = {0};
+	*recorded = (struct pv_recorded){0};
+	PV_TRY(parse(argc, argv, &options, &with_rr, recorded));
+	if (!options.argv)
+		return NULL;
+	char *directory =
+		options.directory ? strdup(options.directory) : fresh_directory(options.argv[0]);
+	if (!directory)
+		return pv_error_no_memory();
+	char *notice = options.directory ? NULL : pv_format("Recording to %s", directory);
+	if (notice)
+		say(notice);
+	free(notice);
+	options.directory = directory;
+	struct pv_error *error = (with_rr ? pv_record_with_rr : pv_record)(&options, &result);
 	if (!error && !result.saved)
 		error = pv_error(PV_ERR_SYSTEM, "Nothing was recorded, so there is no %s.",
-				 options.directory);
-	free(chosen);
-	return error ? fail(error) : end_as(result.wait_status);
+				 directory);
+	if (error)
+		free(directory);
+	else
+		recorded->directory = directory;
+	recorded->wait_status = result.wait_status;
+	return error;
+}
+
+int pv_command_record(int argc, char **argv)
+{
+	struct pv_recorded recorded;
+	struct pv_error *error = pv_record_command_line(argc, argv, &recorded);
+	if (error)
+		return fail(error);
+	if (!recorded.directory)
+		return pv_command_help("record");
+	free(recorded.directory);
+	return end_as(recorded.wait_status);
 }

@@ -68,14 +68,8 @@ int pv_command_replay(int argc, char **argv)
 	struct arguments arguments = {0};
 	struct pv_reply reply = {0};
 	struct pv_error *error = parse(argv, &arguments);
-	if (!error && arguments.help) {
-		puts(USAGE
-		     "\nOpens GDB on a recording or an rr trace, with the extension loaded, at "
-		     "MOMENT "
-		     "or at the\nfirst instruction. GDB-ARGS run once it is there. $GDB names "
-		     "another gdb, and $RR another rr.");
-		return 0;
-	}
+	if (!error && arguments.help)
+		return pv_command_help("replay");
 	if (!error)
 		error = pv_is_rr_trace(arguments.directory) ? replay_rr_trace(&arguments, &reply)
 							    : replay_recording(&arguments);

@@ -16,7 +16,7 @@ struct pv_error *pv_rr_command(const char *command, struct pv_child *child)
 {
 	static wordexp_t split;
 	const char *named = getenv("RR");
-	child->advice = "Install rr or name it in $RR, and check it with `provenance doctor`.";
+	child->advice = "Install rr, or name it in $RR.";
 	if (!named || !*named || access(named, F_OK) == 0) {
 		pv_words_add(&child->words, named && *named ? named : "rr", command);
 		return NULL;

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "colour.h"
+
 /* Quick work shows nothing. */
 #define QUIET_NS 500000000
 #define ERASE_LINE "\r\033[K"
@@ -38,10 +40,21 @@ struct pv_progress *pv_terminal_progress(void)
 	const char *terminal = getenv("TERM");
 	bool visible = isatty(STDERR_FILENO) && (!terminal || strcmp(terminal, "dumb") != 0);
 	show_after_ns = visible ? pv_now_ns() + QUIET_NS : UINT64_MAX;
+	interrupted = 0;
 	struct sigaction action = {.sa_handler = on_interrupt,
 				   .sa_flags = SA_RESTART | SA_RESETHAND};
 	sigaction(SIGINT, &action, NULL);
 	return &progress;
+}
+
+void pv_terminal_hide_progress(void)
+{
+	show_after_ns = UINT64_MAX;
+}
+
+bool pv_terminal_interrupted(void)
+{
+	return interrupted;
 }
 
 static bool print(FILE *stream, const struct pv_text *text)
@@ -58,6 +71,10 @@ int pv_terminal_reply(struct pv_reply *reply)
 	showing = false;
 	/* A reader that has had enough, such as `head`, is no failure. */
 	signal(SIGPIPE, SIG_IGN);
+	if (!pv_reply_is_json(reply) && pv_wants_colour(STDOUT_FILENO))
+		pv_colour_answer(&reply->out);
+	if (pv_wants_colour(STDERR_FILENO))
+		pv_colour_complaints(&reply->err);
 	if (!print(stdout, &reply->out) && errno != EPIPE) {
 		fprintf(stderr, "Cannot write the answer: %s.\n", strerror(errno));
 		status = 1;

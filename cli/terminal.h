@@ -9,6 +9,10 @@
  * work and a second ends the program.
  */
 struct pv_progress *pv_terminal_progress(void);
+/* Until the next `pv_terminal_progress`, for work done while a line is being edited. */
+void pv_terminal_hide_progress(void);
+/* Whether Ctrl-C has come since `pv_terminal_progress`. */
+bool pv_terminal_interrupted(void);
 /* Prints and frees the reply, and gives the exit status. */
 int pv_terminal_reply(struct pv_reply *reply);
 /* The same for a failure, which it frees. */

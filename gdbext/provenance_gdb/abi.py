@@ -31,8 +31,13 @@ class Stop(ctypes.Structure):
                 ("output", c_char_p)]
 
 
+class Result(ctypes.Structure):
+    _fields_ = [("line", c_size_t), ("number", c_uint64), ("address", c_uint64)]
+
+
 class Reply(ctypes.Structure):
-    _fields_ = [("out", c_char_p), ("err", c_char_p), ("status", c_int), ("moved", c_bool)]
+    _fields_ = [("out", c_char_p), ("err", c_char_p), ("status", c_int), ("moved", c_bool),
+                ("results", POINTER(Result)), ("result_count", c_size_t)]
 
 
 CALLBACKS = {
@@ -57,7 +62,8 @@ class Debugger(ctypes.Structure):
 FUNCTIONS: dict[str, list[Any]] = {
     "pv_bridge_create": [c_void_p, POINTER(Debugger), c_int],
     "pv_bridge_destroy": [None, c_void_p],
-    "pv_bridge_ask": [None, c_void_p, c_int, POINTER(c_char_p), c_bool, POINTER(Reply)],
+    "pv_bridge_ask": [None, c_void_p, c_int, POINTER(c_char_p), c_bool, c_bool, POINTER(Reply)],
+    "pv_bridge_complete": [c_size_t, c_int, POINTER(c_char_p), c_char_p, c_char_p, c_size_t],
     "pv_bridge_run_errand": [None, c_void_p, c_char_p, POINTER(Reply)],
     "pv_bridge_set_core": [None, c_void_p, c_char_p],
     "pv_bridge_fail": [None, c_void_p, c_char_p, c_char_p],
@@ -90,7 +96,12 @@ def names(name_at: Callable[[int], Optional[bytes]]) -> list[str]:
     return found
 
 
-def query_help(library: ctypes.CDLL, index: int) -> str:
-    buffer = ctypes.create_string_buffer(library.pv_bridge_query_help(index, None, 0) + 1)
-    library.pv_bridge_query_help(index, buffer, len(buffer))
-    return buffer.value.decode()
+def text_from(function: Callable[..., int], *arguments: Any) -> str:
+    """What a C function writes as snprintf does, to a buffer and a size that it takes last."""
+    buffer = ctypes.create_string_buffer(function(*arguments, None, 0) + 1)
+    function(*arguments, buffer, len(buffer))
+    return buffer.value.decode(errors="replace")
+
+
+def argv(words: list[str]) -> tuple[int, Any]:
+    return len(words), (c_char_p * len(words))(*map(os.fsencode, words))

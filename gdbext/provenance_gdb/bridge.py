@@ -20,6 +20,7 @@ class Answer(NamedTuple):
     err: str
     status: int
     moved: bool
+    results: list[tuple[int, int]]  # numbers and addresses
 
 
 class ProgressLine:
@@ -63,8 +64,8 @@ class Bridge:
         self._library.pv_bridge_destroy(self._handle)
 
     def ask(self, words: list[str], changed: bool, terminal: Optional[int]) -> Answer:
-        argv = (ctypes.c_char_p * len(words))(*map(os.fsencode, words))
-        return self._call(terminal, self._library.pv_bridge_ask, len(words), argv, changed)
+        return self._call(terminal, self._library.pv_bridge_ask, *abi.argv(words), changed,
+                          terminal is not None)
 
     def run_errand(self, errand: str, terminal: Optional[int]) -> Answer:
         return self._call(terminal, self._library.pv_bridge_run_errand, errand.encode())
@@ -87,7 +88,8 @@ class Bridge:
         if escaped:
             raise escaped
         out, err = ((text or b"").decode(errors="replace") for text in (reply.out, reply.err))
-        return Answer(out, err, reply.status, reply.moved)
+        results = [(each.number, each.address) for each in reply.results[:reply.result_count]]
+        return Answer(out, err, reply.status, reply.moved, results)
 
     def _guarded(self, callback: Callable[..., Optional[bool]]) -> Callable[..., bool]:
         """ctypes would print an exception and carry on as if the call had worked."""

@@ -1,14 +1,15 @@
 """`provenance QUERY` and `find-retainer`, made from the library's table of queries."""
+import contextlib
 import ctypes
 import os
 import re
-from typing import Callable, Optional
+from typing import Callable, Optional, Union
 
 import gdb
 
 from . import abi, replay
 from .bridge import Answer, Bridge
-from .tools import gdb_error, is_remote, quietly
+from .tools import gdb_error, is_remote, quietly, write
 
 # Quotes count only around a whole word: a Haskell name may end in one, and C uses them too.
 WORD = re.compile(r"""'([^']*)'(?!\S)|"([^"]*)"(?!\S)|(\S+)""")
@@ -21,6 +22,13 @@ def _debuggee() -> abi.Debuggee:
     if is_remote() and "enabled" in quietly("show remote reverse-continue-packet"):
         return abi.Debuggee.REVERSIBLE
     return abi.Debuggee.PLAIN
+
+
+def _name_results(results: list[tuple[int, int]]) -> None:
+    pointer = gdb.lookup_type("unsigned long").pointer() if results else None
+    for name, address in [*results, *(("", first) for _, first in results[:1])]:
+        assert pointer
+        gdb.set_convenience_variable(f"pv{name}", gdb.Value(address).cast(pointer))
 
 
 class Queries:
@@ -80,13 +88,32 @@ class Queries:
     def ask(self, words: list[str], from_tty: bool) -> None:
         terminal = 2 if from_tty and os.isatty(2) else None
         answer = self.answer(lambda bridge: bridge.ask(words, self._changed, terminal))
-        gdb.write(answer.out)
+        write(answer.out)
         gdb.flush()
+        _name_results(answer.results)
         if answer.status:
             raise gdb_error(answer.err.strip() or "The query failed.")
-        gdb.write(answer.err, gdb.STDERR)
+        write(answer.err, gdb.STDERR)
         if answer.moved:
             gdb.execute("frame")
+
+    def complete(self, words: list[str], tail: str) -> Union[int, list[str]]:
+        """GDB replaces only `tail`, which is what follows any punctuation in the last word."""
+        def candidates(census: Optional[bytes]) -> list[str]:
+            lines = abi.text_from(self._library.pv_bridge_complete, *abi.argv(words), census)
+            return lines.split("\n")
+
+        need, *found = candidates(None)
+        if need == "files":
+            return gdb.COMPLETE_FILENAME
+        if need == "types" and not words[-1].startswith(("$", "*", "&", "0")):
+            with contextlib.suppress(gdb.GdbError, KeyboardInterrupt):
+                census = self.answer(
+                    lambda bridge: bridge.ask(["census", "--json"], self._changed, None))
+                found = candidates(census.out.encode())[1:]
+        if need == "types" and not found:
+            return gdb.COMPLETE_EXPRESSION
+        return [word[len(words[-1]) - len(tail):] for word in found]
 
 
 _queries: Optional[Queries] = None
@@ -99,13 +126,17 @@ def _words(argument: str) -> list[str]:
 class QueryCommand(gdb.Command):
     def __init__(self, queries: Queries, name: str, query: str, help_text: str) -> None:
         self.__doc__ = help_text.rstrip()
-        super().__init__(name, gdb.COMMAND_DATA, gdb.COMPLETE_EXPRESSION)
+        super().__init__(name, gdb.COMMAND_DATA)
         self._queries = queries
         self._query = query
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
         self._queries.ask([self._query, *_words(argument)], from_tty)
+
+    def complete(self, text: str, word: Optional[str]) -> Union[int, list[str]]:
+        words = _words(text) + ([""] if not text or text[-1].isspace() else [])
+        return self._queries.complete([self._query, *words], word or "")
 
 
 class ProvenanceCommand(gdb.Command):
@@ -135,7 +166,7 @@ def define(library: ctypes.CDLL) -> None:
     queries = _queries = Queries(library)
     ProvenanceCommand(queries)
     for index, query in enumerate(abi.names(library.pv_bridge_query_name)):
-        help_text = abi.query_help(library, index)
+        help_text = abi.text_from(library.pv_bridge_query_help, index)
         QueryCommand(queries, f"provenance {query}", query, help_text)
         if query == "retainers":
             QueryCommand(queries, "find-retainer", query,

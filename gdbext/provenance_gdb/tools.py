@@ -26,11 +26,19 @@ def quietly(command: str) -> str:
     return REMOTE_DEBUG_LINE.sub("", output)
 
 
+def _showable(text: str) -> str:
+    """GDB loses text that its character set cannot hold, as in the C locale."""
+    if text.isascii() or "UTF-8" in quietly("show host-charset"):
+        return text
+    return text.encode("ascii", errors="backslashreplace").decode()
+
+
+def write(text: str, stream: int = gdb.STDOUT) -> None:
+    gdb.write(_showable(text), stream)
+
+
 def gdb_error(message: str) -> gdb.GdbError:
-    """GDB loses a message that its character set cannot hold, as in the C locale."""
-    if "UTF-8" not in quietly("show host-charset"):
-        message = message.encode("ascii", errors="replace").decode()
-    return gdb.GdbError(message)
+    return gdb.GdbError(_showable(message))
 
 
 @contextlib.contextmanager

@@ -67,6 +67,8 @@ static void book(struct pv_account *account, const struct pv_region *region, int
 {
 	struct booking booking = booking_of(region->kind, is_held);
 	account->parts[PV_PART_LIVE] += live;
+	if (region->kind != PV_REGION_OBJECTS && region->kind != PV_REGION_NURSERY)
+		account->unmovable_bytes += (uint64_t)live;
 	account->parts[booking.used] += (int64_t)region->used - live;
 	account->parts[booking.unused] += (int64_t)(region->size - region->used);
 	if (region->counted)

@@ -39,7 +39,8 @@ struct pv_account {
 	int64_t parts[PV_PART_COUNT];
 	struct pv_collection last; /* its number is 0 if there has been none */
 	int64_t differences[PV_DIFFERENCE_COUNT];
-	uint64_t stray_bytes; /* of live objects that are in no region for objects */
+	uint64_t unmovable_bytes; /* of the live ones */
+	uint64_t stray_bytes;	  /* of live objects that are in no region for objects */
 	/* The pinned blocks that something live holds. */
 	struct {
 		uint64_t blocks;

@@ -3,6 +3,8 @@
 
 #include "bridge/debugger.h"
 #include "bridge/exchange.h"
+#include "query/complete.h"
+#include "query/numbering.h"
 
 void pv_bridge_fail(struct pv_bridge *bridge, const char *code, const char *message)
 {
@@ -49,6 +51,7 @@ void pv_bridge_destroy(struct pv_bridge *bridge)
 	if (!bridge)
 		return;
 	pv_session_destroy(bridge->session);
+	pv_results_deinit(&bridge->results);
 	pv_gdb_target_deinit(&bridge->target);
 	pv_reply_deinit(&bridge->reply);
 	pv_error_free(bridge->failure);
@@ -66,6 +69,8 @@ struct pv_error *pv_bridge_open_session(struct pv_bridge *bridge, bool expressio
 		struct pv_session *session;
 		PV_TRY(pv_session_host(&host, &bridge->progress, &session));
 		bridge->session = session;
+		if (bridge->debuggee != PV_DEBUGGEE_OUR_REPLAY)
+			pv_session_lend_results(session, &bridge->results);
 	}
 	pv_session_set_evaluator(bridge->session, &host);
 	return NULL;
@@ -85,8 +90,10 @@ struct pv_bridge_reply pv_bridge_end(struct pv_bridge *bridge, struct pv_error *
 		bridge->reply = (struct pv_reply){0};
 		pv_reply_failure(&bridge->reply, error, json);
 	}
-	return (struct pv_bridge_reply){bridge->reply.out.data, bridge->reply.err.data,
-					bridge->reply.status, moves && !bridge->reply.status};
+	return (struct pv_bridge_reply){
+		bridge->reply.out.data,	      bridge->reply.err.data,
+		bridge->reply.status,	      moves && !bridge->reply.status,
+		bridge->reply.numbered.items, bridge->reply.numbered.count};
 }
 
 static bool asks_for(const struct pv_request *request, const char *timeline)
@@ -118,7 +125,7 @@ static struct pv_error *answer(struct pv_bridge *bridge, const struct pv_request
 }
 
 void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, bool changed,
-		   struct pv_bridge_reply *reply)
+		   bool margin, struct pv_bridge_reply *reply)
 {
 	pv_reply_deinit(&bridge->reply);
 	bridge->reply = (struct pv_reply){0};
@@ -132,7 +139,26 @@ void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv, 
 		error = answer(bridge, request, argc, argv);
 		pv_request_destroy(request);
 	}
+	if (margin)
+		pv_label_results(&bridge->reply, PV_RESULT_VARIABLE);
 	*reply = pv_bridge_end(bridge, error, pv_arguments_want_json(argc, argv), moves);
+}
+
+size_t pv_bridge_complete(int argc, const char *const *argv, const char *census, char *buffer,
+			  size_t size)
+{
+	static const char *const needs[] = {"", "files", "types", "types"};
+	struct pv_completion completion = {.prefix = argv[argc - 1]};
+	struct pv_text lines = {0};
+	pv_complete(PV_FRONT_GDB, argc - 1, argv, &completion);
+	pv_complete_types(&completion, census);
+	pv_text_printf(&lines, "%s", needs[completion.need]);
+	pv_vec_each(word, &completion.words)
+		pv_text_printf(&lines, "\n%s", *word);
+	size_t length = (size_t)snprintf(buffer, size, "%s", lines.data ? lines.data : "");
+	pv_text_deinit(&lines);
+	pv_completion_deinit(&completion);
+	return length;
 }
 
 const char *pv_bridge_register_name(size_t index)

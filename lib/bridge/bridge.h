@@ -50,11 +50,15 @@ enum pv_debuggee {
 	PV_DEBUGGEE_OUR_REPLAY	/* and which also answers queries itself */
 };
 
-/* The strings belong to the bridge, until it is next asked. */
+struct pv_numbered;
+
+/* What it points to belongs to the bridge, until it is next asked. */
 struct pv_bridge_reply {
 	const char *out, *err;
 	int status;
 	bool moved; /* the program is meant to stay at its new moment */
+	const struct pv_numbered *results;
+	size_t result_count;
 };
 
 /* GDB's view of one program, with one set of files. */
@@ -65,9 +69,19 @@ PV_EXPORT struct pv_bridge *pv_bridge_create(const struct pv_debugger *debugger,
 					     enum pv_debuggee debuggee);
 PV_EXPORT void pv_bridge_destroy(struct pv_bridge *bridge);
 
-/* `argv` starts with the query's name. `changed` is whether GDB has seen the program change. */
+/*
+ * `argv` starts with the query's name. `changed` is whether GDB has seen the program change.
+ * With `margin`, the text shows which variable names each result.
+ */
 PV_EXPORT void pv_bridge_ask(struct pv_bridge *bridge, int argc, const char *const *argv,
-			     bool changed, struct pv_bridge_reply *reply);
+			     bool changed, bool margin, struct pv_bridge_reply *reply);
+
+/*
+ * The ways to finish the last word, a line each, written as snprintf does. The first line is
+ * "files" or "types" if those would do too; to get the types, give what `census --json` printed.
+ */
+PV_EXPORT size_t pv_bridge_complete(int argc, const char *const *argv, const char *census,
+				    char *buffer, size_t size);
 
 /* Does what the `provenance` program started GDB for. It is described in errand.h. */
 PV_EXPORT void pv_bridge_run_errand(struct pv_bridge *bridge, const char *errand,

@@ -44,6 +44,19 @@ static void give_value(struct pv_bridge *bridge, const char *expression, struct 
 	pv_error_free(error);
 }
 
+static struct pv_error *take_results(const pv_fields *answer, size_t first, struct pv_reply *reply)
+{
+	for (size_t i = first; i < answer->count; i++) {
+		char *next = answer->items[i];
+		struct pv_numbered numbered = {.line = strtoull(next, &next, 10)};
+		numbered.number = strtoull(next, &next, 10);
+		numbered.address = strtoull(next, &next, 10);
+		if (!pv_vec_push(&reply->numbered, numbered))
+			return pv_error_no_memory();
+	}
+	return NULL;
+}
+
 /* Leaves `message` empty if the exchange is over. */
 static struct pv_error *react(struct pv_bridge *bridge, const pv_fields *answer,
 			      struct pv_text *message)
@@ -59,6 +72,7 @@ static struct pv_error *react(struct pv_bridge *bridge, const pv_fields *answer,
 		bridge->reply.status = (int)number_field(answer, 1);
 		pv_text_printf(&bridge->reply.out, "%s", pv_field(answer, 2));
 		pv_text_printf(&bridge->reply.err, "%s", pv_field(answer, 3));
+		return take_results(answer, 4, &bridge->reply);
 	} else {
 		return pv_error(PV_ERR_DEBUGGER,
 				"The replay gave no answer to the query. Quit GDB, "

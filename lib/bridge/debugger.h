@@ -4,6 +4,7 @@
 
 #include "bridge/bridge.h"
 #include "query/query.h"
+#include "session/results.h"
 #include "target/core_file.h"
 
 struct pv_gdb_target {
@@ -37,6 +38,7 @@ struct pv_bridge {
 	struct pv_gdb_target target;
 	struct pv_gdb_timeline timeline;
 	struct pv_session *session;
+	struct pv_results results; /* unless our own server keeps them */
 	struct pv_reply reply;
 };
 

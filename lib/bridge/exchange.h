@@ -17,7 +17,7 @@
 /* From the server. */
 #define PV_EXCHANGE_WORKING "working"	/* the activity, how much is done, and out of what */
 #define PV_EXCHANGE_EVALUATE "evaluate" /* an expression */
-#define PV_EXCHANGE_DONE "done"		/* the status, stdout and stderr */
+#define PV_EXCHANGE_DONE "done"		/* the status, stdout, stderr, and each result */
 
 /* An error whose code came by name. */
 PV_MAKES_ERROR struct pv_error *pv_exchange_error(const char *code, const char *message);

@@ -7,12 +7,14 @@
 #include "replay/play/replay.h"
 #include "replay/remote/remote.h"
 #include "replay/remote/sysroot.h"
+#include "session/results.h"
 
 struct service {
 	const struct pv_service_options *options;
 	struct pv_remote *remote;
 	struct pv_progress progress;
 	struct pv_session *session;
+	struct pv_results results;
 	bool answering, cancelled;
 };
 
@@ -98,6 +100,9 @@ static bool answer(void *context, const char *request, struct pv_text *message)
 		pv_field_add(message, "%d", reply.status);
 		pv_field_add(message, "%s", reply.out.data ? reply.out.data : "");
 		pv_field_add(message, "%s", reply.err.data ? reply.err.data : "");
+		pv_vec_each(numbered, &reply.numbered)
+			pv_field_add(message, "%zu %" PRIu64 " %" PRIu64, numbered->line,
+				     numbered->number, numbered->address);
 		pv_reply_deinit(&reply);
 	}
 	pv_fields_deinit(&words);
@@ -118,6 +123,7 @@ static struct pv_error *serve(struct service *service)
 	struct pv_session *session;
 	PV_TRY(pv_session_open(options->recording, NULL, &service->progress, &session));
 	service->session = session;
+	pv_session_lend_results(session, &service->results);
 	pv_session_set_evaluator(session,
 				 &(struct pv_host){.evaluate = evaluate, .context = service});
 	struct pv_timeline *timeline;
@@ -135,6 +141,7 @@ struct pv_error *pv_serve_recording(const struct pv_service_options *options)
 	service.progress = (struct pv_progress){.report = report_progress, .context = &service};
 	struct pv_error *error = serve(&service);
 	pv_session_destroy(service.session);
+	pv_results_deinit(&service.results);
 	pv_remote_destroy(service.remote);
 	return error;
 }

@@ -193,6 +193,7 @@ const struct pv_query pv_query_census = {
 	.name = "census",
 	.summary = "Counts the live objects and bytes of each type",
 	.example = "--limit 10",
+	.results = "slices.example duplicates.example",
 	.options =
 		(const struct pv_option[]){
 			{"closure-types", NULL, "group by the runtime's kinds of object instead"},

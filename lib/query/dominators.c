@@ -138,6 +138,7 @@ const struct pv_query pv_query_dominators = {
 	.operand = "[OBJECT]",
 	.summary = "Says which objects hold the most memory, or what one object holds",
 	.example = "--limit 10",
+	.results = "address dominated_by.address dominators.address",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list the largest N (default: up to 20)"},

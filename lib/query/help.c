@@ -1,10 +1,15 @@
 /* The help that every front end shows, made from the table. */
+#include <string.h>
+
 #include "query/request.h"
 #include "render/table.h"
 
 static void write_option(struct pv_text *out, const struct pv_option *option)
 {
-	pv_text_printf(out, "--%s", option->name);
+	if (!strcmp(option->name, "output"))
+		pv_text_printf(out, "-o");
+	else
+		pv_text_printf(out, "--%s", option->name);
 	if (option->argument)
 		pv_text_printf(out, " %s", option->argument);
 }
@@ -21,16 +26,28 @@ static bool takes_target(const struct pv_query *query, enum pv_front_end front_e
 	return front_end == PV_FRONT_COMMAND_LINE && !query->gdb_only;
 }
 
+static const char *program_name(const struct pv_query *query, enum pv_front_end front_end)
+{
+	return front_end == PV_FRONT_SHELL && !query->gdb_only ? "" : "provenance ";
+}
+
+static const struct pv_option *further_options(const struct pv_query *query,
+					       enum pv_front_end front_end)
+{
+	return query->gdb_only ? NULL : pv_front_end_options(front_end);
+}
+
 void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out)
 {
-	pv_text_printf(out, "provenance ");
+	pv_text_printf(out, "%s", program_name(query, front_end));
 	write_call(out, query, takes_target(query, front_end));
 	for (const struct pv_option *option = query->options; option && option->name; option++) {
 		pv_text_printf(out, " [");
 		write_option(out, option);
 		pv_text_printf(out, "]");
 	}
-	pv_text_printf(out, "%s [--json]", takes_target(query, front_end) ? " [--at MOMENT]" : "");
+	pv_text_printf(out, "%s [--json]",
+		       further_options(query, front_end) ? " [--at MOMENT]" : "");
 }
 
 static void add_options(struct pv_table *table, const struct pv_option *option)
@@ -41,6 +58,14 @@ static void add_options(struct pv_table *table, const struct pv_option *option)
 	}
 }
 
+void pv_options_help(const struct pv_option *options, struct pv_text *out)
+{
+	struct pv_table table = {.columns = "ll", .indent = 2};
+	add_options(&table, options);
+	add_options(&table, (const struct pv_option[]){{"help", NULL, "show this help"}, {0}});
+	pv_table_finish(&table, out);
+}
+
 void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out)
 {
 	pv_text_printf(out, "%s\nUsage%s: ", query->summary,
@@ -49,12 +74,12 @@ void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, st
 	pv_text_printf(out, "\n\n");
 	struct pv_table table = {.columns = "ll", .indent = 2};
 	add_options(&table, query->options);
-	add_options(&table, takes_target(query, front_end) ? pv_target_options : NULL);
+	add_options(&table, further_options(query, front_end));
 	add_options(&table, pv_common_options);
 	pv_table_finish(&table, out);
 	if (query->example)
-		pv_text_printf(out, "\nExample: provenance %s %s%s\n", query->name,
-			       takes_target(query, front_end) ? "app.recording " : "",
+		pv_text_printf(out, "\nExample: %s%s %s%s\n", program_name(query, front_end),
+			       query->name, takes_target(query, front_end) ? "app.recording " : "",
 			       query->example);
 }
 

@@ -109,6 +109,7 @@ const struct pv_query pv_query_inspect = {
 	.operand = "OBJECT",
 	.summary = "Shows an object's type, size, value and fields",
 	.example = "Module@1",
+	.results = "address fields.address",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list the first N fields (default: 50)"},

@@ -99,6 +99,7 @@ const struct pv_query pv_query_objects = {
 	.operand = "TYPE",
 	.summary = "Lists the live instances of a type, with their values",
 	.example = "Module --limit 5",
+	.results = "objects.address",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list N of them (default: 20)"},

@@ -12,7 +12,8 @@
 
 enum pv_front_end {
 	PV_FRONT_COMMAND_LINE, /* a TARGET follows the query's name */
-	PV_FRONT_GDB	       /* an OBJECT may be an expression of several words */
+	PV_FRONT_GDB,	       /* an OBJECT may be an expression of several words */
+	PV_FRONT_SHELL
 };
 
 struct pv_option {
@@ -29,12 +30,16 @@ struct pv_query {
 	const char *summary;
 	const char *example;		 /* its arguments, with no TARGET */
 	const struct pv_option *options; /* its own, up to one with no name; may be NULL */
+	/* Where its document has objects of its own moment, such as "address fields.address". */
+	const char *results;
 	bool gdb_only;
 	bool moves; /* leaves the target at another moment */
 	/* Adds its keys to `document`. */
 	struct pv_error *(*answer)(struct pv_session *session, const struct pv_request *request,
 				   json_t *document);
 	void (*write_text)(const json_t *document, struct pv_text *out);
+	/* The exit status of an answer, if that may be other than 0. */
+	int (*status)(const json_t *document);
 };
 
 /* Ends with NULL. */
@@ -44,10 +49,18 @@ const struct pv_query *pv_query_find(const char *name);
 /* The error for a name that is no query. `others`, which may be NULL, are the front end's own. */
 struct pv_error *pv_query_unknown(const char *name, const char *const *others);
 
+/* An object that a line of the answer shows, and the number by which to refer back to it. */
+struct pv_numbered {
+	size_t line;
+	uint64_t number;
+	pv_addr address;
+};
+
 /* What to print on stdout and on stderr, and the exit status. */
 struct pv_reply {
 	struct pv_text out, err;
 	int status;
+	PV_VEC(struct pv_numbered) numbered; /* if the session has been lent results */
 };
 
 /* `argv` starts with the query's name. */
@@ -65,6 +78,11 @@ const char *pv_request_option(const struct pv_request *request, const char *name
 /* Leaves `value` alone if the option was not given. */
 struct pv_error *pv_request_number(const struct pv_request *request, const char *name,
 				   uint64_t *value);
+/* The same for "64M" and the like, and for "0.5". */
+struct pv_error *pv_request_size(const struct pv_request *request, const char *name,
+				 uint64_t *bytes);
+struct pv_error *pv_request_seconds(const struct pv_request *request, const char *name,
+				    uint64_t *ns);
 
 /*
  * Answers at the session's present moment. A failure is a reply too. `reply` starts as {0}. With
@@ -80,9 +98,19 @@ void pv_request_run(const struct pv_request *request, struct pv_progress *progre
 		    struct pv_reply *reply);
 /* The reply for a failure outside `pv_request_answer`. Frees the error. */
 void pv_reply_failure(struct pv_reply *reply, struct pv_error *error, bool json);
+/* A JSON reply of these keys, whose reference it takes, for an answer that is about no moment. */
+void pv_reply_document(struct pv_reply *reply, json_t *keys);
+/* The same for a moment that was not reached. `session` may be NULL. */
+void pv_reply_seek_failure(struct pv_reply *reply, struct pv_session *session,
+			   struct pv_error *error, bool json);
+/* The reply that only names the session's moment. */
+void pv_reply_moment(struct pv_reply *reply, struct pv_session *session);
+bool pv_reply_is_json(const struct pv_reply *reply);
 void pv_reply_deinit(struct pv_reply *reply);
 
 void pv_query_help(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
+/* A table of these, and of --help. */
+void pv_options_help(const struct pv_option *options, struct pv_text *out);
 /* A line for each query that the front end has. */
 void pv_query_list(enum pv_front_end front_end, struct pv_text *out);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "query/answers.h"
+#include "query/numbering.h"
 #include "render/write.h"
 
 #define SCHEMA 1
@@ -113,6 +114,17 @@ void pv_reply_failure(struct pv_reply *reply, struct pv_error *error, bool json)
 	fail(reply, &(struct pv_answer_notes){0}, error, json);
 }
 
+void pv_reply_document(struct pv_reply *reply, json_t *keys)
+{
+	json_t *document = envelope(&(struct pv_answer_notes){0});
+	if (json_object_update_missing(document, keys))
+		pv_reply_failure(reply, pv_error_no_memory(), true);
+	else
+		write_json(document, &reply->out);
+	json_decref(document);
+	json_decref(keys);
+}
+
 /* Takes the reference to `document`. */
 static void succeed(const struct pv_request *request, json_t *document, struct pv_reply *reply)
 {
@@ -124,6 +136,8 @@ static void succeed(const struct pv_request *request, json_t *document, struct p
 		write_moment(document, &reply->out);
 	}
 	write_warnings(document, &reply->err);
+	if (request->query->status)
+		reply->status = request->query->status(document);
 	json_decref(document);
 	if (!reply->out.failed)
 		return;
@@ -162,19 +176,41 @@ void pv_request_answer(const struct pv_request *request, struct pv_session *sess
 		return;
 	}
 	json_t *document = ask(request, session, reply);
-	if (document)
-		succeed(request, document, reply);
+	if (!document)
+		return;
+	succeed(request, json_incref(document), reply);
+	if (pv_session_results(session))
+		pv_number_results(request, document, pv_session_results(session), reply);
+	json_decref(document);
 }
 
 /* The target's warnings may be why the moment was not found, but there is no moment to report. */
-static void fail_to_seek(const struct pv_request *request, struct pv_session *session,
-			 struct pv_error *error, struct pv_reply *reply)
+void pv_reply_seek_failure(struct pv_reply *reply, struct pv_session *session,
+			   struct pv_error *error, bool json)
+{
+	struct pv_answer_notes notes = {0};
+	if (session)
+		pv_session_end_answer(session, false, &notes);
+	notes.moment.name = NULL;
+	fail(reply, &notes, error, json);
+	pv_text_deinit(&notes.warnings);
+}
+
+void pv_reply_moment(struct pv_reply *reply, struct pv_session *session)
 {
 	struct pv_answer_notes notes;
+	pv_session_begin_answer(session);
 	pv_session_end_answer(session, false, &notes);
-	notes.moment.name = NULL;
-	fail(reply, &notes, error, pv_request_option(request, "json"));
+	json_t *document = envelope(&notes);
+	write_moment(document, &reply->out);
+	write_warnings(document, &reply->err);
+	json_decref(document);
 	pv_text_deinit(&notes.warnings);
+}
+
+bool pv_reply_is_json(const struct pv_reply *reply)
+{
+	return reply->out.data && !strncmp(reply->out.data, "{\n", 2);
 }
 
 static json_t *seek_and_ask(const struct pv_request *request, struct pv_session *session,
@@ -191,7 +227,7 @@ static json_t *seek_and_ask(const struct pv_request *request, struct pv_session 
 			"out, or make one with `provenance record`.",
 			request->target);
 	if (error) {
-		fail_to_seek(request, session, error, reply);
+		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
 		return NULL;
 	}
 	json_t *document = ask(request, session, reply);
@@ -205,7 +241,7 @@ void pv_request_seek_and_answer(const struct pv_request *request, struct pv_sess
 {
 	struct pv_error *error = pv_session_seek(session, pv_request_option(request, "at"));
 	if (error)
-		fail_to_seek(request, session, error, reply);
+		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
 	else
 		pv_request_answer(request, session, reply);
 }
@@ -236,4 +272,5 @@ void pv_reply_deinit(struct pv_reply *reply)
 {
 	pv_text_deinit(&reply->out);
 	pv_text_deinit(&reply->err);
+	pv_vec_deinit(&reply->numbered);
 }

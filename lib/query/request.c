@@ -10,11 +10,24 @@ const struct pv_option pv_common_options[] = {
 	{0},
 };
 
-const struct pv_option pv_target_options[] = {
-	{"at", "MOMENT", "in a recording: stop, peak, gc:N, break:PLACE[:N], exit or end"},
+#define AT_OPTION                                                                                  \
+	{                                                                                          \
+		"at", "MOMENT", "in a recording: stop, peak, gc:N, break:PLACE[:N], exit or end"   \
+	}
+
+static const struct pv_option shell_options[] = {AT_OPTION, {0}};
+static const struct pv_option target_options[] = {
+	AT_OPTION,
 	{"exe", "FILE", "for a core file: the program, if it has moved"},
 	{0},
 };
+
+const struct pv_option *pv_front_end_options(enum pv_front_end front_end)
+{
+	if (front_end == PV_FRONT_GDB)
+		return NULL;
+	return front_end == PV_FRONT_SHELL ? shell_options : target_options;
+}
 
 PV_PRINTF(2, 3)
 static struct pv_error *misuse(const struct pv_request *request, const char *format, ...)
@@ -32,10 +45,15 @@ static struct pv_error *misuse(const struct pv_request *request, const char *for
 	return error;
 }
 
-static const struct pv_option *find_option(const struct pv_query *query, const char *name,
-					   size_t length)
+const struct pv_option *pv_query_option(const struct pv_query *query, const char *word)
 {
-	const struct pv_option *lists[] = {query->options, pv_common_options, pv_target_options};
+	if (!strcmp(word, "-o"))
+		word = "--output";
+	if (strncmp(word, "--", 2) != 0)
+		return NULL;
+	const char *name = word + 2;
+	size_t length = strcspn(name, "=");
+	const struct pv_option *lists[] = {query->options, pv_common_options, target_options};
 	for (size_t i = 0; i < PV_COUNT(lists); i++)
 		for (const struct pv_option *option = lists[i]; option && option->name; option++)
 			if (strlen(option->name) == length && !strncmp(option->name, name, length))
@@ -49,8 +67,7 @@ static struct pv_error *add_option(struct pv_request *request, const char *word,
 	if (!strcmp(word, "-h"))
 		word = "--help";
 	size_t length = strcspn(word, "=");
-	const struct pv_option *option =
-		word[1] == '-' ? find_option(request->query, word + 2, length - 2) : NULL;
+	const struct pv_option *option = pv_query_option(request->query, word);
 	if (!option)
 		return misuse(request, "`%s` has no option %.*s.", request->query->name,
 			      (int)length, word);
@@ -73,12 +90,12 @@ static struct pv_error *add_option(struct pv_request *request, const char *word,
 
 static struct pv_error *add_word(struct pv_request *request, const char *word)
 {
-	bool in_gdb = request->front_end == PV_FRONT_GDB;
-	if (!in_gdb && !request->target) {
+	bool has_target = request->front_end == PV_FRONT_COMMAND_LINE;
+	if (has_target && !request->target) {
 		request->target = strdup(word);
 		return request->target ? NULL : pv_error_no_memory();
 	}
-	if (!request->query->operand || (!in_gdb && request->operand.length))
+	if (!request->query->operand || (has_target && request->operand.length))
 		return misuse(request, "\"%s\" is one word too many.", word);
 	pv_text_printf(&request->operand, "%s%s", request->operand.length ? " " : "", word);
 	return request->operand.failed ? pv_error_no_memory() : NULL;
@@ -91,13 +108,14 @@ static bool is_option(enum pv_front_end front_end, const char *word)
 		return false;
 	if (word[1] == '-')
 		return isalpha((unsigned char)word[2]);
-	return front_end == PV_FRONT_COMMAND_LINE && isalpha((unsigned char)word[1]);
+	return front_end == PV_FRONT_GDB ? !strcmp(word, "-o") : isalpha((unsigned char)word[1]);
 }
 
 static struct pv_error *check_complete(const struct pv_request *request)
 {
 	const struct pv_query *query = request->query;
 	bool in_gdb = request->front_end == PV_FRONT_GDB;
+	bool has_target = request->front_end == PV_FRONT_COMMAND_LINE;
 	if (in_gdb && pv_request_option(request, "at"))
 		return pv_error(
 			PV_ERR_USAGE,
@@ -107,17 +125,19 @@ static struct pv_error *check_complete(const struct pv_request *request)
 		return pv_error(
 			PV_ERR_USAGE,
 			"--exe is for the command line. In GDB, name the program with `file`.");
+	if (request->front_end == PV_FRONT_SHELL && pv_request_option(request, "exe"))
+		return pv_error(PV_ERR_USAGE, "Give --exe when you start the shell.");
 	if (!in_gdb && query->gdb_only)
 		return pv_error(PV_ERR_USAGE,
 				"`%s` moves a GDB session, so it works only there. Run `provenance "
 				"replay DIR`, and then `provenance %s` at GDB's prompt.",
 				query->name, query->name);
-	if (!in_gdb && !request->target)
+	if (has_target && !request->target)
 		return misuse(request, "`%s` needs a recording's directory, a core file or pid:N.",
 			      query->name);
 	if (query->operand && query->operand[0] != '[' && !request->operand.length)
 		return misuse(request, "`%s` needs its %s.%s", query->name, query->operand,
-			      in_gdb ? "" : " In a shell, quote a register: '$rdi'.");
+			      has_target ? " In a shell, quote a register: '$rdi'." : "");
 	return NULL;
 }
 

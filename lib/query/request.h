@@ -17,8 +17,11 @@ struct pv_request {
 	PV_VEC(struct pv_given_option) options;
 };
 
-/* The options that every query has: anywhere, and on the command line alone. */
-extern const struct pv_option pv_common_options[], pv_target_options[];
+/* The options that every query has: anywhere, and in that front end alone (or NULL). */
+extern const struct pv_option pv_common_options[];
+const struct pv_option *pv_front_end_options(enum pv_front_end front_end);
+/* The option that a word such as --limit or --limit=5 names, in any front end. NULL if none. */
+const struct pv_option *pv_query_option(const struct pv_query *query, const char *word);
 
 /* "provenance inspect TARGET OBJECT [OPTIONS]" */
 void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);

@@ -156,6 +156,7 @@ const struct pv_query pv_query_retainers = {
 	.operand = "OBJECT|TYPE",
 	.summary = "Says why an object is alive, or all of a type: the paths from the roots",
 	.example = "Module",
+	.results = "address paths.steps.address",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N",

@@ -77,6 +77,7 @@ const struct pv_query pv_query_roots = {
 	.name = "roots",
 	.summary = "Counts the roots by kind, and lists those that retain the most",
 	.example = "--limit 5",
+	.results = "roots.address",
 	.options =
 		(const struct pv_option[]){
 			{"limit", "N", "list the N largest roots (default: 20)"},

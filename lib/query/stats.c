@@ -1,7 +1,11 @@
 /* `stats`: where the heap's memory goes, and the collector's own figures. */
 #include "render/stats.h"
 #include "analysis/account.h"
+#include "query/figures.h"
 #include "query/heap.h"
+#include "query/stats_watch.h"
+
+#define GROWTH_EXCEEDED 3
 
 static const char *const part_keys[PV_PART_COUNT] = {
 	[PV_PART_LIVE] = "live",
@@ -35,15 +39,6 @@ static json_t *ledger(const char *const *keys, const int64_t *bytes, size_t coun
 	return object;
 }
 
-static json_t *collection_json(const struct pv_collection *collection)
-{
-	return json_pack("{so so sb so so so}", "gc", pv_json_count(collection->number),
-			 "generation", pv_json_count(collection->generation), "major",
-			 collection->is_full, "live_bytes", pv_json_count(collection->live_bytes),
-			 "allocated_bytes", pv_json_count(collection->allocated_bytes),
-			 "copied_bytes", pv_json_count(collection->copied_bytes));
-}
-
 static json_t *pinned_json(const struct pv_account *account)
 {
 	return json_pack("{so so so so}", "blocks", pv_json_count(account->pinned.blocks),
@@ -57,43 +52,50 @@ static struct pv_error *add_account(const struct pv_account *account, uint64_t l
 {
 	bool collected = account->last.number;
 	PV_TRY(pv_json_add(document,
-			   json_pack("{so so so so so}", "collections",
-				     pv_json_count(account->last.number), "allocated_bytes",
-				     pv_json_count(account->allocated_bytes), "live_bytes",
-				     pv_json_count(live_bytes), "heap_bytes",
-				     pv_json_count(account->heap_bytes), "returned_bytes",
-				     pv_json_count(account->returned_bytes))));
-	return pv_json_add(document,
-			   json_pack("{so so so so}", "memory",
-				     ledger(part_keys, account->parts, PV_PART_COUNT), "pinned",
-				     pinned_json(account), "last_collection",
-				     collected ? collection_json(&account->last) : json_null(),
-				     "difference",
-				     collected ? ledger(difference_keys, account->differences,
-							PV_DIFFERENCE_COUNT)
-					       : json_null()));
+			   json_pack("{so so so so so}", "live_bytes", pv_json_count(live_bytes),
+				     "movable_bytes",
+				     pv_json_count(live_bytes - account->unmovable_bytes),
+				     "unmovable_bytes", pv_json_count(account->unmovable_bytes),
+				     "heap_bytes", pv_json_count(account->heap_bytes),
+				     "returned_bytes", pv_json_count(account->returned_bytes))));
+	return pv_json_add(
+		document,
+		json_pack("{so so so so}", "memory",
+			  ledger(part_keys, account->parts, PV_PART_COUNT), "pinned",
+			  pinned_json(account), "last_collection",
+			  collected ? pv_collection_json(&account->last, NULL) : json_null(),
+			  "difference",
+			  collected ? ledger(difference_keys, account->differences,
+					     PV_DIFFERENCE_COUNT)
+				    : json_null()));
 }
 
-static struct pv_error *add_history(struct pv_session *session, json_t *document)
+/* Its rows have the recorder's times, so one of them replaces `last_collection`. */
+static struct pv_error *add_history(struct pv_session *session, uint64_t last, json_t *document)
 {
 	const pv_collection_vec *history;
+	struct pv_session_totals run;
 	PV_TRY(pv_session_history(session, &history));
+	if (!history)
+		return pv_json_add(document, json_pack("{sn sn}", "run", "history"));
+	PV_TRY(pv_session_run_totals(session, &run));
 	PV_TRY(pv_json_add(document,
-			   json_pack("{so}", "history", history ? json_array() : json_null())));
-	for (size_t i = 0; history && i < history->count; i++)
-		PV_TRY(pv_json_append(json_object_get(document, "history"),
-				      collection_json(&history->items[i])));
+			   json_pack("{so s[]}", "run", pv_totals_json(&run), "history")));
+	pv_vec_each(collection, history) {
+		json_t *row = pv_collection_json(
+			collection, collection > history->items ? collection - 1 : NULL);
+		PV_TRY(pv_json_append(json_object_get(document, "history"), row));
+		if (collection->number == last && json_object_set(document, "last_collection", row))
+			return pv_error_no_memory();
+	}
 	return NULL;
 }
 
-static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
-			       json_t *document)
+static struct pv_error *look(struct pv_session *session, json_t *document)
 {
 	struct pv_graph *graph;
 	struct pv_account account;
-	if (pv_request_option(request, "watch") || pv_request_option(request, "max-growth"))
-		return pv_error(PV_ERR_USAGE, "--watch and --max-growth are not built yet. Run "
-					      "`provenance stats` again, and compare.");
+	struct pv_session_totals totals;
 	PV_TRY(pv_query_graph(session, &graph));
 	PV_TRY(pv_account_take(graph, &account));
 	if (account.parts[PV_PART_UNACCOUNTED] || account.stray_bytes)
@@ -102,19 +104,36 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 				   "every live object. It may be in the middle of changing them: "
 				   "try another moment.");
 	PV_TRY(add_account(&account, graph->total.bytes, document));
-	return add_history(session, document);
+	PV_TRY(pv_session_totals(session, &totals));
+	PV_TRY(pv_json_add(document, pv_totals_json(&totals)));
+	return add_history(session, account.last.number, document);
+}
+
+static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
+			       json_t *document)
+{
+	return pv_stats_watch(session, request, look, document);
+}
+
+static int status(const json_t *document)
+{
+	const json_t *growth = json_object_get(document, "growth");
+	return json_is_true(json_object_get(growth, "exceeded")) ? GROWTH_EXCEEDED : 0;
 }
 
 const struct pv_query pv_query_stats = {
 	.name = "stats",
-	.summary = "Explains the heap's size: live data, garbage, slop, pinned and free blocks",
-	.example = "--json",
+	.summary = "Explains the heap's size and the collector's work, and checks for growth",
+	.example = "--max-growth 1M",
 	.options =
 		(const struct pv_option[]){
-			{"watch", "SECONDS", "not built yet"},
-			{"max-growth", "BYTES", "not built yet"},
+			{"watch", "SECONDS", "look at a process repeatedly, for this long"},
+			{"interval", "SECONDS", "with --watch: how long it runs between looks"},
+			{"max-growth", "BYTES",
+			 "exit with 3 if live bytes grow by more, such as 64M"},
 			{0},
 		},
 	.answer = answer,
 	.write_text = pv_write_stats,
+	.status = status,
 };

@@ -15,8 +15,7 @@
 QUERIES(DECLARE)
 const struct pv_query *const pv_queries[] = {QUERIES(ADDRESS) NULL};
 
-static const char *const planned[] = {"run",   "doctor", "shell", "sites",
-				      "calls", "export", "report"};
+static const char *const planned[] = {"run", "sites", "calls", "export", "report"};
 
 const struct pv_query *pv_query_find(const char *name)
 {

@@ -160,6 +160,7 @@ const struct pv_query pv_query_trace = {
 	.operand = "OBJECT",
 	.summary = "Says who allocated an object, and lists each of its moves",
 	.example = "Module@1",
+	.results = "address",
 	.options = trace_options,
 	.answer = answer_trace,
 	.write_text = pv_write_trace,

@@ -4,8 +4,6 @@
 
 #include "render/table.h"
 
-#define HISTORY_ROWS 10
-
 struct term {
 	const char *key, *meaning;
 	int64_t bytes;
@@ -80,11 +78,15 @@ static void write_parts(const json_t *document, struct pv_text *out)
 	pv_table_finish(&table, out);
 }
 
-/* Only where they matter. */
 static void write_notes(const json_t *document, struct pv_text *out)
 {
 	const json_t *pinned = json_object_get(document, "pinned");
 	uint64_t wasted = pv_json_get_count(json_object_get(document, "memory"), "pinned");
+	pv_text_printf(out, "Of the live bytes, ");
+	pv_write_size(out, pv_json_get_count(document, "movable_bytes"));
+	pv_text_printf(out, " can be moved and ");
+	pv_write_size(out, pv_json_get_count(document, "unmovable_bytes"));
+	pv_text_printf(out, " cannot.\n");
 	if (wasted > pv_json_get_count(document, "heap_bytes") / 100) {
 		pv_write_counted(out, pv_json_get_count(pinned, "blocks"), "pinned block");
 		pv_text_printf(out, " cannot be freed because of ");
@@ -133,33 +135,20 @@ static void write_difference(const json_t *document, struct pv_text *out)
 	pv_table_finish(&table, out);
 }
 
-/* Evenly spaced rows, with the first and the last. */
-static void write_history(const json_t *history, struct pv_text *out)
-{
-	size_t count = json_array_size(history), rows = PV_MIN(count, HISTORY_ROWS);
-	if (!count)
-		return;
-	pv_text_printf(out, "\nThe whole run has ");
-	pv_write_counted(out, count, "collection");
-	pv_text_printf(out, "%s:\n", rows < count ? ", which --json lists. Among them" : "");
-	struct pv_table table = {.columns = "rrrrr", .indent = 2};
-	pv_table_headings(&table,
-			  (const char *[]){"gc", "generation", "allocated", "copied", "live"});
-	for (size_t i = 0; i < rows; i++) {
-		const json_t *row = json_array_get(history, i * (count - 1) / PV_MAX(rows - 1, 1));
-		pv_text_printf(pv_table_cell(&table), "%" PRIu64, pv_json_get_count(row, "gc"));
-		pv_write_count(pv_table_cell(&table), pv_json_get_count(row, "generation"));
-		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "allocated_bytes"));
-		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "copied_bytes"));
-		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "live_bytes"));
-	}
-	pv_table_finish(&table, out);
-}
-
 void pv_write_stats(const json_t *document, struct pv_text *out)
 {
+	const json_t *growth = json_object_get(document, "growth");
+	const json_t *watch = json_object_get(document, "watch");
+	if (json_is_object(growth)) {
+		pv_write_growth(growth, out);
+		pv_text_printf(out, "\n");
+	}
+	if (json_is_object(watch)) {
+		pv_write_watch(watch, out);
+		pv_text_printf(out, "\n");
+	}
 	write_parts(document, out);
 	write_notes(document, out);
 	write_difference(document, out);
-	write_history(json_object_get(document, "history"), out);
+	pv_write_figures(document, out);
 }

@@ -6,4 +6,9 @@
 
 void pv_write_stats(const json_t *document, struct pv_text *out);
 
+/* Its parts. The last two take the values of their own keys. */
+void pv_write_figures(const json_t *document, struct pv_text *out);
+void pv_write_watch(const json_t *watch, struct pv_text *out);
+void pv_write_growth(const json_t *growth, struct pv_text *out);
+
 #endif

@@ -162,6 +162,11 @@ struct pv_collection {
 	bool is_full;	     /* if not, `live_bytes` includes the garbage in older generations */
 	uint64_t live_bytes, copied_bytes;
 	uint64_t allocated_bytes; /* since the one before */
+	uint64_t unmovable_bytes; /* of `live_bytes` */
+	uint64_t heap_bytes;
+	int64_t cpu_ns, elapsed_ns, end_ns; /* -1 if unknown; the last is since the program began */
+	bool is_between_calls; /* a system call follows each of its milestones at once */
+	bool at_shutdown;      /* set only in a recording's history */
 };
 typedef PV_VEC(struct pv_collection) pv_collection_vec;
 
@@ -184,6 +189,7 @@ struct pv_function_entry {
 struct pv_runtime;
 struct pv_contents_ops;
 struct pv_history_ops;
+struct pv_totals;
 struct pv_usage;
 
 struct pv_runtime_ops {
@@ -211,6 +217,8 @@ struct pv_runtime_ops {
 	/* How many collections have finished. One that is copying objects is not yet counted. */
 	struct pv_error *(*collections)(struct pv_runtime *runtime, uint64_t *count);
 	struct pv_error *(*last_collection)(struct pv_runtime *runtime, struct pv_collection *last);
+	/* This works in any phase. */
+	struct pv_error *(*totals)(struct pv_runtime *runtime, struct pv_totals *totals);
 	/* Gives their number. Probes that are often hit come only with their own `exit_status`. */
 	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
 			 struct pv_limit limits[PV_MAX_LIMITS]);

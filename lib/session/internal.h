@@ -2,6 +2,7 @@
 #ifndef PV_SESSION_INTERNAL_H
 #define PV_SESSION_INTERNAL_H
 
+#include "session/history.h"
 #include "session/hosted.h"
 
 enum pv_origin {
@@ -27,7 +28,9 @@ struct pv_session {
 	struct pv_heap *heap;
 	uint64_t symbols_epoch;
 	bool answering;
+	struct pv_results *results; /* lent; may be NULL */
 
+	int pid;	       /* of a process */
 	char *directory;       /* of a recording */
 	struct pv_mark *start; /* of a recording */
 	uint64_t start_epoch;
@@ -40,9 +43,10 @@ struct pv_session {
 	struct pv_session_moment moment;
 	uint64_t moment_epoch; /* once the target has left this, the moment is only "now" */
 
-	pv_collection_vec history; /* as far as it has been seen */
-	struct pv_mark *surveyed;  /* it is known at least up to here; may be NULL */
-	bool has_history;	   /* all of it */
+	pv_collection_vec history;	     /* as far as it has been seen */
+	struct pv_mark *surveyed;	     /* it is known at least up to here; may be NULL */
+	bool has_history;		     /* all of it */
+	struct pv_session_totals run_totals; /* with `has_history` */
 
 	struct pv_text target_warnings, warnings;
 	bool partial;
@@ -67,6 +71,12 @@ void pv_remember_moment(struct pv_session *session, const char *moment,
 struct pv_error *pv_recall_moment(struct pv_session *session, const char *moment,
 				  struct pv_session_moment *found, bool *recalled);
 
+/* Drops the symbols, the runtime and the heap. */
+void pv_forget_program(struct pv_session *session);
+struct pv_times pv_process_times(const struct pv_session *session);
+
+/* Runs forward to the end of a collection. */
+struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t number);
 /* Runs forward from the start of a recording. `place` is what follows "break:". */
 struct pv_error *pv_seek_break(struct pv_session *session, const char *place);
 

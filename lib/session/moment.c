@@ -52,10 +52,10 @@ static bool is_wanted_collection(void *context, const struct pv_stop *hit)
 	return counting->error || counting->seen >= counting->wanted;
 }
 
-struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t gc)
+struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t number)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct counting counting = {.wanted = gc};
+	struct counting counting = {.wanted = number};
 	struct pv_probe end;
 	struct pv_stop stop;
 	PV_TRY(pv_seek_runtime(session, &counting.runtime));
@@ -73,24 +73,24 @@ struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t gc)
 		return pv_error(PV_ERR_NO_MOMENT,
 				"There is no gc:%" PRIu64 ": the recording has %" PRIu64
 				" collection%s. Choose an earlier one, or `exit`.",
-				gc, counting.seen, counting.seen == 1 ? "" : "s");
+				number, counting.seen, counting.seen == 1 ? "" : "s");
 	if (counting.seen != counting.wanted)
 		return pv_error(PV_ERR_NO_MOMENT,
 				"The end of collection %" PRIu64
 				" cannot be told. The next that can is gc:%" PRIu64 ".",
-				gc, counting.seen);
+				number, counting.seen);
 	return NULL;
 }
 
-static struct pv_error *seek_collection(struct pv_session *session, const char *number,
+static struct pv_error *seek_collection(struct pv_session *session, const char *text,
 					struct pv_session_moment *moment)
 {
-	uint64_t gc = pv_parse_ordinal(number);
-	if (!gc)
+	uint64_t number = pv_parse_ordinal(text);
+	if (!number)
 		return pv_error(PV_ERR_USAGE, "gc:%s is no moment. Collections count from gc:1.",
-				number);
-	moment->gc = (int64_t)gc;
-	return pv_run_to_collection(session, gc);
+				text);
+	moment->gc = (int64_t)number;
+	return pv_run_to_collection(session, number);
 }
 
 static struct pv_error *seek_exit(struct pv_session *session)

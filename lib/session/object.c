@@ -3,30 +3,26 @@
 #include <errno.h>
 #include <string.h>
 
+#include "session/address.h"
 #include "session/internal.h"
+#include "session/results.h"
 
 #define DIGITS "0123456789"
 #define OBJECTS "An object is an address (0x4200012340), a register ($rdi) or TYPE@N."
 
-static bool parse_digits(const char *text, int base, uint64_t *value)
+static bool parse_digits(const char *text, uint64_t *value)
 {
-	if (!*text || text[strspn(text, base == 16 ? DIGITS "abcdefABCDEF" : DIGITS)])
+	if (!*text || text[strspn(text, DIGITS)])
 		return false;
 	errno = 0;
-	*value = strtoull(text, NULL, base);
+	*value = strtoull(text, NULL, 10);
 	return !errno;
 }
 
 uint64_t pv_parse_ordinal(const char *text)
 {
 	uint64_t value;
-	return parse_digits(text, 10, &value) ? value : 0;
-}
-
-static bool parse_address(const char *text, uint64_t *value)
-{
-	return !strncasecmp(text, "0x", 2) ? parse_digits(text + 2, 16, value)
-					   : parse_digits(text, 10, value);
+	return parse_digits(text, &value) ? value : 0;
 }
 
 static struct pv_error *read_register(struct pv_session *session, const char *text, uint64_t *value)
@@ -43,8 +39,10 @@ static struct pv_error *read_register(struct pv_session *session, const char *te
 static struct pv_error *evaluate(struct pv_session *session, const char *text, uint64_t *value)
 {
 	const struct pv_host *host = &session->host;
-	if (parse_address(text, value))
+	if (pv_parse_address(text, value))
 		return NULL;
+	if (pv_names_result(text) && (session->results || !host->evaluate))
+		return pv_results_find(session->results, text, session->moment.collections, value);
 	if (host->evaluate)
 		return host->evaluate(host->context, text, value);
 	if (*text == '$')
@@ -70,7 +68,9 @@ static struct pv_error *find_instance(struct pv_heap *heap, const char *text, co
 /* Asking whether a text is a type may walk the whole heap, and some never are. */
 static bool may_name_type(const char *text)
 {
-	return *text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text);
+	uint64_t address;
+	return *text && *text != '$' && *text != '&' && !isdigit((unsigned char)*text) &&
+	       !pv_names_result(text) && !pv_parse_address(text, &address);
 }
 
 /* The @ of TYPE@N, or NULL. */
@@ -78,7 +78,7 @@ static const char *instance_mark(const char *text)
 {
 	uint64_t value;
 	const char *at = strrchr(text, '@');
-	return at && at > text && parse_digits(at + 1, 10, &value) ? at : NULL;
+	return at && at > text && parse_digits(at + 1, &value) ? at : NULL;
 }
 
 struct pv_error *pv_session_is_type(struct pv_session *session, const char *text, bool *is_type)

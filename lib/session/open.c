@@ -106,6 +106,7 @@ static struct pv_error *attach(struct pv_session *session, const char *number)
 	if (!pid || pid > INT_MAX)
 		return pv_error(PV_ERR_USAGE, "pid:%s names no process. Write it as in pid:1234.",
 				number);
+	session->pid = (int)pid;
 	return pv_process_open((pid_t)pid, &session->host.target);
 }
 

@@ -19,7 +19,7 @@ void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *
 	session->host.context = host->context;
 }
 
-static void forget_program(struct pv_session *session)
+void pv_forget_program(struct pv_session *session)
 {
 	if (session->heap)
 		pv_heap_destroy(session->heap);
@@ -35,7 +35,7 @@ void pv_session_destroy(struct pv_session *session)
 {
 	if (!session)
 		return;
-	forget_program(session);
+	pv_forget_program(session);
 	pv_session_end_run(session);
 	struct pv_timeline *timeline = session->host.timeline;
 	if (session->origin == PV_ORIGIN_RECORDING && timeline) {
@@ -97,7 +97,7 @@ static struct pv_error *refresh_symbols(struct pv_session *session)
 	size_t count;
 	struct pv_error *error = target->ops->images(target, &images, &count);
 	if (error || (session->symbols && !pv_symbols_made_from(session->symbols, images, count)))
-		forget_program(session);
+		pv_forget_program(session);
 	session->symbols_epoch = target->epoch;
 	return error || session->symbols ? error
 					 : pv_symbols_create(images, count, &session->symbols);
@@ -166,6 +166,11 @@ void pv_session_partial(struct pv_session *session, const char *format, ...)
 	add_warning(session, format, args);
 	va_end(args);
 	session->partial = true;
+}
+
+bool pv_session_is_partial(const struct pv_session *session)
+{
+	return session->partial;
 }
 
 static void forget_moment(struct pv_session *session)

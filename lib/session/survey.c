@@ -2,10 +2,6 @@
 
 #include <signal.h>
 
-#include "session/cache.h"
-
-#define HISTORY_BLOB "collections"
-
 #define SIGNAL_BIT(signal) (UINT64_C(1) << (((signal)-1) & 63))
 /* Those that ask a program to end, which it may do in its own way. */
 #define REQUESTS_TO_END                                                                            \
@@ -16,25 +12,15 @@
 
 enum {
 	COLLECTION_PROBE,
+	START_PROBE,
 	SHUTDOWN_PROBE,
 	FIRST_LIMIT_PROBE
 };
 
-/* The history is kept for the session, so a collection may have been seen before. */
-static struct pv_error *note_collection(struct pv_session *session, struct pv_collection *last)
-{
-	struct pv_runtime *runtime = session->runtime;
-	pv_collection_vec *history = &session->history;
-	PV_TRY(runtime->ops->last_collection(runtime, last));
-	if (history->count && history->items[history->count - 1].number >= last->number)
-		return NULL;
-	return pv_vec_push(history, *last) ? NULL : pv_error_no_memory();
-}
-
 static struct pv_error *add_candidate(struct pv_survey *survey)
 {
 	struct pv_collection last;
-	PV_TRY(note_collection(survey->session, &last));
+	PV_TRY(pv_note_collection(survey->session, survey->collection_start_ns, false, &last));
 	survey->reached.allocated_bytes += last.allocated_bytes;
 	survey->cycle += last.is_full;
 	if (survey->candidates.count && last.live_bytes <= survey->best)
@@ -91,6 +77,8 @@ static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *ru
 			PV_TRY(add_blow(survey, stop.signal, NULL));
 		else if (stop.reason != PV_STOP_PROBE)
 			return add_sudden_end(survey);
+		else if (stop.probe == START_PROBE)
+			survey->collection_start_ns = (int64_t)survey->reached.time_ns;
 		else if (stop.probe == COLLECTION_PROBE)
 			PV_TRY(add_candidate(survey));
 		else
@@ -105,10 +93,13 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 	struct pv_run_ending ending = pv_session_ending(session);
 	struct pv_probe probes[FIRST_LIMIT_PROBE + PV_MAX_LIMITS];
 	struct pv_runtime *runtime;
-	*survey = (struct pv_survey){.session = session, .timeline = timeline};
+	*survey = (struct pv_survey){
+		.session = session, .timeline = timeline, .collection_start_ns = -1};
 	PV_TRY(pv_seek_runtime(session, &runtime));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
 				       &probes[COLLECTION_PROBE]));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START,
+				       &probes[START_PROBE]));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &probes[SHUTDOWN_PROBE]));
 	survey->limit_count = runtime->ops->limits(
 		runtime, ending.how == PV_ENDING_EXIT ? ending.status : 0, survey->limits);
@@ -132,56 +123,4 @@ void pv_survey_deinit(struct pv_survey *survey)
 		survey->timeline->ops->release(survey->timeline, blow->mark);
 	pv_vec_deinit(&survey->candidates);
 	pv_vec_deinit(&survey->blows);
-}
-
-/* Carries on from where a survey ended, if there has been one. */
-static struct pv_error *finish_history(struct pv_session *session)
-{
-	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_runtime *runtime;
-	struct pv_probe end;
-	PV_TRY(pv_session_runtime(session, &runtime));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &end));
-	PV_TRY(timeline->ops->seek(timeline,
-				   session->surveyed ? session->surveyed : session->start));
-	for (;;) {
-		struct pv_collection last;
-		struct pv_stop stop;
-		PV_TRY(timeline->ops->run(
-			timeline, &(struct pv_run){.probes = &end, .probe_count = 1}, &stop));
-		session->has_history = stop.reason != PV_STOP_PROBE;
-		if (session->has_history)
-			return NULL;
-		PV_TRY(note_collection(session, &last));
-	}
-}
-
-static bool recall_history(struct pv_session *session)
-{
-	struct pv_text blob = {0};
-	if (!pv_cache_load(session, HISTORY_BLOB, &blob))
-		return false;
-	size_t count = blob.length / sizeof(struct pv_collection);
-	pv_vec_deinit(&session->history);
-	session->history = (pv_collection_vec){(struct pv_collection *)blob.data, count, count};
-	return session->has_history = true;
-}
-
-struct pv_error *pv_session_history(struct pv_session *session, const pv_collection_vec **history)
-{
-	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_mark *here;
-	*history = session->start ? &session->history : NULL;
-	if (!*history || session->has_history || recall_history(session))
-		return NULL;
-	PV_TRY(timeline->ops->mark(timeline, &here));
-	struct pv_error *error = finish_history(session);
-	struct pv_error *lost = timeline->ops->seek(timeline, here);
-	timeline->ops->release(timeline, here);
-	if (error)
-		pv_error_free(lost);
-	else
-		pv_cache_store(session, HISTORY_BLOB, session->history.items,
-			       session->history.count * sizeof(struct pv_collection));
-	return error ? error : lost;
 }

@@ -37,6 +37,7 @@ struct pv_survey {
 
 	PV_VEC(struct pv_candidate) candidates; /* in order of time */
 	size_t next_marked;
+	int64_t collection_start_ns;
 	uint64_t cycle;
 	uint64_t best; /* the most that a settled candidate has */
 
@@ -45,12 +46,16 @@ struct pv_survey {
 	bool shuts_down; /* it ended there, and not at the end of the recording */
 };
 
+/*
+ * At the end of a collection, which may have been seen before: adds it to the session's history.
+ * `start_ns` is the recorder's time at its start, or -1.
+ */
+struct pv_error *pv_note_collection(struct pv_session *session, int64_t start_ns, bool at_shutdown,
+				    struct pv_collection *last);
+
 /* From the start of the recording. The survey needs its deinit even after a failure. */
 struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey);
 void pv_survey_deinit(struct pv_survey *survey);
-
-/* Runs forward to the end of a collection. */
-struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t gc);
 
 /* These start where the survey ended. */
 bool pv_survey_has_stop(const struct pv_survey *survey);

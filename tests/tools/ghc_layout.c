@@ -152,6 +152,19 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->stats.live_bytes, RTSStats, gc.live_bytes);
 	FIELD(layout->stats.last_allocated, RTSStats, gc.allocated_bytes);
 	FIELD(layout->stats.last_copied, RTSStats, gc.copied_bytes);
+	FIELD(layout->stats.copied, RTSStats, copied_bytes);
+	FIELD(layout->stats.max_live, RTSStats, max_live_bytes);
+	FIELD(layout->stats.max_heap, RTSStats, max_mem_in_use_bytes);
+	FIELD(layout->stats.last_large, RTSStats, gc.large_objects_bytes);
+	FIELD(layout->stats.last_compact, RTSStats, gc.compact_bytes);
+	FIELD(layout->stats.last_heap, RTSStats, gc.mem_in_use_bytes);
+	FIELD(layout->stats.start_time, RTSStats, init_cpu_ns);
+	FIELD(layout->stats.mutator_time, RTSStats, mutator_cpu_ns);
+	FIELD(layout->stats.collector_time, RTSStats, gc_cpu_ns);
+	FIELD(layout->stats.total_time, RTSStats, cpu_ns);
+	FIELD(layout->stats.last_time, RTSStats, gc.cpu_ns);
+	FIELD(layout->flags.statistics, RTS_FLAGS, GcFlags.giveStats);
+	FIELD(layout->flags.signal_handlers, RTS_FLAGS, MiscFlags.install_signal_handlers);
 }
 
 int main(void)

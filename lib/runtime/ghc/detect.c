@@ -8,6 +8,7 @@
 #include "runtime/ghc/contents.h"
 #include "runtime/ghc/edges.h"
 #include "runtime/ghc/fields.h"
+#include "runtime/ghc/figures.h"
 #include "runtime/ghc/functions.h"
 #include "runtime/ghc/history.h"
 #include "runtime/ghc/holder.h"
@@ -59,6 +60,7 @@ static const struct pv_runtime_ops ops = {
 	.milestone = pv_ghc_milestone,
 	.collections = pv_ghc_collections,
 	.last_collection = pv_ghc_last_collection,
+	.totals = pv_ghc_totals,
 	.limits = pv_ghc_limits,
 	.find_function = pv_ghc_find_function,
 	.starts = pv_ghc_starts,

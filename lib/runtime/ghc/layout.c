@@ -13,9 +13,13 @@
 		       .collections = 128, .old_blocks = (is_threaded) ? 304 : 152, \
 		       .old_threads = (is_threaded) ? 368 : 216}, \
 	.registers = {.current_tso = 872, .current_nursery = 888}, \
-	.flags = {.size = 440, .generations = 76, .nonmoving = 72}, \
+	.flags = {.size = 440, .generations = 76, .nonmoving = 72, .statistics = 8, \
+		  .signal_handlers = 200}, \
 	.stats = {.size = 400, .collections = 0, .last_generation = 160, .live_bytes = 176, \
-		  .allocated = 8, .last_allocated = 168, .last_copied = 216}, \
+		  .allocated = 8, .last_allocated = 168, .last_copied = 216, .copied = 64, \
+		  .max_live = 16, .max_heap = 48, .last_large = 184, .last_compact = 192, \
+		  .last_heap = 208, .start_time = 96, .mutator_time = 112, \
+		  .collector_time = 128, .total_time = 144, .last_time = 248}, \
 	.trec_entry_size = (is_threaded) ? 32 : 24, \
 	.capability = {.size = (is_threaded) ? 1408 : 1280, .registers = 24, .number = 944, \
 		       .in_haskell = 960, .run_queue = 976, \

@@ -159,11 +159,13 @@ struct pv_ghc_layout {
 		uint64_t current_tso, current_nursery;
 	} registers;
 	struct {
-		uint64_t size, generations, nonmoving;
+		uint64_t size, generations, nonmoving, statistics, signal_handlers;
 	} flags;
 	struct {
 		uint64_t size, collections, allocated, last_generation, live_bytes, last_allocated,
 			last_copied;
+		uint64_t copied, max_live, max_heap, last_large, last_compact, last_heap;
+		uint64_t start_time, mutator_time, collector_time, total_time, last_time;
 	} stats;
 	uint64_t trec_entry_size;
 

@@ -190,21 +190,6 @@ struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count)
 	return NULL;
 }
 
-struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_collection *last)
-{
-	struct pv_ghc *ghc = pv_ghc_enter(runtime);
-	pv_addr stats = ghc->at.stats;
-	*last = (struct pv_collection){
-		.number = counted_collections(ghc),
-		.generation = pv_ghc_field(ghc, stats + ghc->layout->stats.last_generation, 4),
-		.live_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.live_bytes),
-		.copied_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.last_copied),
-		.allocated_bytes = pv_ghc_word(ghc, stats + ghc->layout->stats.last_allocated),
-	};
-	last->is_full = last->generation + 1 == pv_ghc_generation_count(ghc);
-	return pv_ghc_leave(ghc, NULL);
-}
-
 /*
  * The scheduler throws both overflows with throwToSelf. A primitive that is asked for more than the
  * whole limit at once raises the exception as the program would, by the code that raises them all.

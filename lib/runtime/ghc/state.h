@@ -11,7 +11,6 @@ struct pv_error *pv_ghc_phase(struct pv_runtime *runtime, enum pv_phase *phase);
 struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
 				  struct pv_probe *probe);
 struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count);
-struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_collection *last);
 size_t pv_ghc_limits(struct pv_runtime *runtime, int exit_status,
 		     struct pv_limit limits[PV_MAX_LIMITS]);
 

@@ -1,0 +1,5 @@
+#include "commands.h"
+int pv_command_run(int argc, char **argv)
+{
+	return 1;
+}

@@ -1,0 +1,32 @@
+/* What the collector has done since the program began, by the runtime's own counters. */
+#ifndef PV_RUNTIME_TOTALS_H
+#define PV_RUNTIME_TOTALS_H
+
+#include "runtime/runtime.h"
+
+#define PV_MAX_GENERATIONS 64
+
+/* Every time here is -1 if unknown. */
+struct pv_times {
+	int64_t user_ns, system_ns, cpu_ns, elapsed_ns;
+};
+#define PV_NO_TIMES ((struct pv_times){-1, -1, -1, -1})
+
+/* Of the collections whose oldest generation was this one. */
+struct pv_generation_totals {
+	uint64_t collections;
+	int64_t cpu_ns, elapsed_ns, longest_ns;
+};
+
+/* Up to the end of the last collection, or of the run once the runtime has shut down. */
+struct pv_totals {
+	uint64_t collections, allocated_bytes, copied_bytes;
+	uint64_t max_live_bytes; /* after a full collection */
+	uint64_t max_heap_bytes;
+	size_t generation_count;
+	/* The last has any older ones too. All are 0 once the runtime has shut down. */
+	struct pv_generation_totals generations[PV_MAX_GENERATIONS];
+	struct pv_times mutator, collector, total;
+};
+
+#endif
