@@ -27,6 +27,7 @@ PV_REQUIRE([zstd.h], [zstd], [ZSTD_compress], [libzstd-dev])
 PV_REQUIRE([xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
 PV_REQUIRE([jansson.h], [jansson], [json_pack], [libjansson-dev])
 PV_REQUIRE([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
+PV_REQUIRE([math.h], [m], [log], [libc6-dev])
 dnl For the program alone: GDB has a readline of its own, which the library must not disturb.
 library_libs=$LIBS
 PV_REQUIRE([readline/readline.h], [readline], [rl_check_signals], [libreadline-dev])

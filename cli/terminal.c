@@ -34,9 +34,15 @@ static bool report(void *context, const char *activity, uint64_t done, uint64_t 
 	return !interrupted;
 }
 
+static void notice(void *context, const char *message)
+{
+	fprintf(stderr, "%s%s\n", showing ? ERASE_LINE : "", message);
+	showing = false;
+}
+
 struct pv_progress *pv_terminal_progress(void)
 {
-	static struct pv_progress progress = {.report = report};
+	static struct pv_progress progress = {.report = report, .notice = notice};
 	const char *terminal = getenv("TERM");
 	bool visible = isatty(STDERR_FILENO) && (!terminal || strcmp(terminal, "dumb") != 0);
 	show_after_ns = visible ? pv_now_ns() + QUIET_NS : UINT64_MAX;

@@ -12,7 +12,7 @@
 #define SLOW_TRACE_WEIGHT 10000
 #define FIRST_FRAMES 4
 #define DEMAND_FRAMES 4096
-#define MOST_FRAMES 262144
+#define MOST_FRAMES 131072
 
 struct inquiry {
 	const struct pv_tracer *tracer;
@@ -20,6 +20,7 @@ struct inquiry {
 	struct pv_blame *blame;
 	pv_place_vec stack;
 	struct pv_lineage lineage;
+	size_t first_frames;
 };
 
 /* A pattern may also give just the module of a function, or a part of a file's path. */
@@ -63,13 +64,14 @@ static struct pv_error *deciding_frame(struct inquiry *inquiry, const struct pv_
 {
 	struct pv_runtime *runtime = inquiry->tracer->runtime;
 	*deciding = NULL;
-	for (size_t limit = FIRST_FRAMES; limit <= MOST_FRAMES; limit *= 8) {
+	for (size_t limit = PV_MAX(inquiry->first_frames, FIRST_FRAMES);; limit *= 8) {
+		limit = PV_MIN(limit, MOST_FRAMES);
 		inquiry->stack.count = 0;
 		PV_TRY(runtime->ops->stack(runtime, thread, limit, &inquiry->stack));
 		pv_vec_each(frame, &inquiry->stack)
 			if (!*deciding && (frame->thunk || is_mine(inquiry->rules, frame)))
 				*deciding = frame;
-		if (*deciding || inquiry->stack.count < limit)
+		if (*deciding || inquiry->stack.count < limit || limit == MOST_FRAMES)
 			break;
 	}
 	return NULL;
@@ -201,4 +203,17 @@ struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_b
 		return error;
 	blame->why_not = error;
 	return NULL;
+}
+
+struct pv_error *pv_judge_birth(const struct pv_tracer *tracer, const struct pv_birth *birth,
+				const struct pv_blame_rules *rules, size_t frames,
+				struct pv_verdict *verdict)
+{
+	struct pv_blame blame = {0};
+	struct inquiry inquiry = {tracer, rules, &blame, verdict->stack, .first_frames = frames};
+	struct pv_error *error = judge(&inquiry, birth, &verdict->thunk);
+	verdict->stack = inquiry.stack;
+	verdict->place = blame.place;
+	verdict->via = blame.via;
+	return error;
 }

@@ -26,4 +26,16 @@ struct pv_blame {
 struct pv_error *pv_find_blame(const struct pv_tracer *tracer, const struct pv_birth *birth,
 			       const struct pv_blame_rules *rules, struct pv_blame *blame);
 
+/* What one allocation says by itself. Starts as {0}, and may be used again and again. */
+struct pv_verdict {
+	pv_place_vec stack; /* the caller's to free */
+	struct pv_place place, via;
+	pv_addr thunk; /* if there is no place: whoever is to blame for this one, or else nobody */
+};
+
+/* One step of that search, without moving. It reads at least `frames` of the stack. */
+struct pv_error *pv_judge_birth(const struct pv_tracer *tracer, const struct pv_birth *birth,
+				const struct pv_blame_rules *rules, size_t frames,
+				struct pv_verdict *verdict);
+
 #endif

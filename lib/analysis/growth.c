@@ -1,10 +1,11 @@
 #include "analysis/growth.h"
 
+#include "base/random.h"
+
 /* The work is limited by size and not by time, so that the answer is always the same. */
 #define WALK_BUDGET_BYTES ((uint64_t)1 << 30)
 #define FEWEST_CHOSEN 24
 #define MOST_CHOSEN 256
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 struct pv_error *pv_growth_choose(const pv_collection_vec *history, pv_weight_vec *weights)
 {
@@ -18,7 +19,7 @@ struct pv_error *pv_growth_choose(const pv_collection_vec *history, pv_weight_ve
 		/* Even spacing could keep in step with the program's own rhythm. */
 		size_t first = i * count / chosen, span = (i + 1) * count / chosen - first;
 		size_t offset =
-			i + 1 == chosen ? span - 1 : ((i * GOLDEN_RATIO) >> 32) * span >> 32;
+			i + 1 == chosen ? span - 1 : ((i * PV_GOLDEN_RATIO) >> 32) * span >> 32;
 		if (!pv_vec_push(weights,
 				 (struct pv_weight){history->items[first + offset].number, 0}))
 			return pv_error_no_memory();

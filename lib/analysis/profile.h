@@ -1,7 +1,10 @@
 /*
  * The allocation profiler: a weighted sample of a recorded program's objects, each with the stack
- * that allocated it, the line to blame, and what the collector did with it. One replay notes every
- * move, which leads from any object back to its first address. Another catches the allocations.
+ * that allocated it, the line to blame, and what the collector did with it.
+ *
+ * Every object draws a priority, an exponential random number over its size, and a sample is those
+ * below some threshold. One replay finds them and follows them through each collection (cohort.c).
+ * Another catches the allocations of those that turned out to matter (catch.c).
  */
 #ifndef PV_ANALYSIS_PROFILE_H
 #define PV_ANALYSIS_PROFILE_H
@@ -10,24 +13,19 @@
 #include "analysis/census.h"
 #include "analysis/heap.h"
 
-enum pv_population {
-	PV_POPULATION_LIVE,	 /* at the moment */
-	PV_POPULATION_ALLOCATED, /* from the start of the run up to the moment */
-	PV_POPULATION_CHOSEN	 /* just `chosen` */
-};
+#define PV_MOST_POINTS 64
 
 struct pv_profile_options {
-	enum pv_population population;
-	const char *type;      /* a TYPE, or NULL for all */
-	const pv_addr *chosen; /* the objects' own addresses at the moment */
-	size_t chosen_count;
+	bool allocated;	  /* everything up to the moment, rather than what is live at it */
+	const char *type; /* a TYPE, or NULL for all */
+	pv_addr object;	  /* if not 0, just this live one */
 	uint64_t samples; /* 0 to take every object */
 	uint64_t seed;
-	const struct pv_blame_rules *rules; /* NULL for no blame, which may save replays */
-	size_t earlier;	 /* of the live heap: also sample it at up to this many earlier collections
-			  */
-	bool keep_moves; /* fill in each sample's `moves` */
-	bool to_the_end; /* follow the samples past the moment, to their deaths */
+	const struct pv_blame_rules *rules;
+	bool no_blame;	/* beyond what each stack says by itself */
+	bool over_time; /* also sample the live heap at other moments */
+	bool keep_moves;
+	uint64_t last_gc; /* if it is after the moment, the samples are followed to the end */
 	/* Called once the objects are counted, before the long part. May be NULL. */
 	void (*announce)(void *context, uint64_t objects);
 	void *context;
@@ -38,69 +36,71 @@ struct pv_birthplace {
 	const char *type;   /* as it was made */
 	pv_place_vec stack; /* from the storing instruction outward; `thunk` is only 0 or not */
 	bool stack_cut_short;
-	size_t allocation;	    /* the first frame outside the runtime system, or else 0 */
-	struct pv_place blame, via; /* as far as this stack alone says; unknown has no pc */
+	size_t allocation;     /* the first frame outside the runtime system, or else 0 */
+	struct pv_blame blame; /* as far as this stack alone says */
+	bool in_library_thunk; /* the blame lies with whoever made that */
 };
 
-/* Why a sample has no blame. */
-enum pv_unknown {
-	PV_KNOWN,
-	PV_UNKNOWN_NOT_YOURS,  /* no code of the user's had a part in it */
-	PV_UNKNOWN_LONG_CHAIN, /* the limit on library thunks was reached */
-	PV_UNKNOWN_UNTRACED    /* its allocation, or that of a thunk behind it, was not found */
+struct pv_sample {
+	pv_addr address; /* at the moment, if it is live then; else 0 */
+	pv_addr born_at, last_at;
+	uint64_t size;	 /* at the moment if it is live then, and otherwise as last seen */
+	uint64_t extent; /* the size by which it was drawn */
+	uint64_t type;
+	uint64_t serial; /* in order of birth within a lane */
+	double priority;
+	uint64_t points;	       /* a bit for each at which it was live */
+	uint32_t born_after, freed_by; /* collections; the second is 0 if it never was */
+	uint32_t window, lane;
+	bool counts; /* in the main sample, and not only over time */
+
+	const struct pv_birthplace *birthplace; /* NULL if its allocation was not found */
+	const struct pv_blame *blame;		/* NULL if nobody is to blame, or nobody known */
+	bool is_inferred; /* that is the blame of another with the same stack */
+	int64_t thread;
+};
+typedef PV_VEC(struct pv_sample) pv_sample_vec;
+
+/* A moment at which it is known which samples were live. */
+struct pv_point {
+	uint64_t gc, allocated_bytes, time_ns;
 };
 
 struct pv_hop {
-	uint64_t gc;
+	uint64_t serial, gc;
 	pv_addr from, to;
-};
-typedef PV_VEC(struct pv_hop) pv_hop_vec;
-
-struct pv_sample {
-	pv_addr address; /* at its draw's moment; 0 if it had been freed by then */
-	uint64_t size;
-	const char *type; /* as `census` has it, or for what was allocated, as it was made */
-	/* It stands for `bytes` bytes, and so for bytes / size objects. */
-	uint64_t bytes;
-	uint32_t hits; /* how many random bytes fell in it; 0 if it was taken for certain */
-
-	const struct pv_birthplace *birthplace; /* NULL if its allocation was not found */
-	const struct pv_birthplace *blamed;	/* has its blame; NULL if `unknown` says why not */
-	enum pv_unknown unknown;
-	pv_addr born_at;     /* 0 if not known */
-	uint64_t born_after; /* collections completed by then */
-	int64_t thread;
-	uint64_t freed_by; /* that collection; 0 if none, as far as it was followed */
-	pv_hop_vec moves;  /* oldest first */
-};
-
-/* The samples of one moment. Their `bytes` add up to `total.bytes`. */
-struct pv_draw {
-	uint64_t collections;	  /* completed by then */
-	uint64_t allocated_bytes; /* by then */
-	struct pv_tally total;	  /* of what was allocated, `objects` is an estimate */
-	uint64_t hits;		  /* random bytes drawn; 0 if every object was taken */
-	uint64_t random_bytes;	  /* how many they were drawn from */
-	PV_VEC(struct pv_sample) samples;
-	pv_census types; /* exact; only with `earlier` */
 };
 
 /* Starts as {0}. Its strings last as long as the runtime. */
 struct pv_profile {
-	struct pv_draw draw;
-	PV_VEC(struct pv_draw) earlier; /* oldest first, each at the end of a collection */
-	const char *type;		/* the TYPE's full name, if it has just one */
+	pv_sample_vec samples; /* by serial */
+	double threshold;      /* of those that count; infinite if every object was taken */
+	struct pv_tally total; /* of the population, where known; else 0 */
+	const char *type;      /* the TYPE's full name, if it has just one */
+
+	struct pv_point points[PV_MOST_POINTS];
+	size_t point_count, moment_point;
+	double points_threshold;
+	PV_VEC(struct pv_hop) hops; /* in order of time; some are of samples that were dropped */
+
 	struct pv_map birthplaces;
+	PV_VEC(struct pv_blame *) traced; /* blames that were followed through thunks */
 };
 
-/*
- * `start` marks the start of the run, on a timeline that has `cheap_steps`. The timeline comes back
- * to where it was. The profile needs its deinit even after a failure.
- */
-struct pv_error *pv_profile_take(const struct pv_tracer *tracer, struct pv_heap *heap,
-				 struct pv_mark *start, struct pv_progress *progress,
-				 const struct pv_profile_options *options,
-				 struct pv_profile *profile);
+/* How likely an object was to be drawn. */
+double pv_sample_chance(const struct pv_sample *sample, double threshold);
+
+struct pv_profiler {
+	struct pv_tracer tracer; /* on a timeline that has `cheap_steps` */
+	struct pv_heap *heap;
+	struct pv_mark *start; /* before anything is allocated */
+	struct pv_progress *progress;
+	const struct pv_profile_options *options;
+	struct pv_profile *profile;
+};
+
+/* The timeline comes back to where it was. The profile needs its deinit even after a failure. */
+struct pv_error *pv_profile_take(const struct pv_profiler *profiler);
 void pv_profile_deinit(struct pv_profile *profile);
 
 #endif

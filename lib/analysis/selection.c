@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/dominators.h"
+#include "base/random.h"
 #include "runtime/contents.h"
 
 enum {
@@ -59,14 +60,6 @@ struct selector {
 	struct pv_best best;
 };
 
-/* SplitMix64's output function. */
-static uint64_t scramble(uint64_t value)
-{
-	value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
-	return value ^ value >> 31;
-}
-
 static uint64_t sort_score(const struct selector *selector, const struct pv_scored *candidate)
 {
 	if (selector->criteria->sort == PV_SORT_RETAINED)
@@ -79,9 +72,10 @@ static void offer(struct selector *selector, const struct pv_object *object, uin
 {
 	const struct pv_criteria *criteria = selector->criteria;
 	struct pv_scored candidate = {0, object->address, {ordinal, object->size}};
-	candidate.score = criteria->random ? scramble(scramble(criteria->seed) +
-						      ordinal * UINT64_C(0x9e3779b97f4a7c15))
-					   : sort_score(selector, &candidate);
+	candidate.score =
+		criteria->random
+			? pv_scramble(pv_scramble(criteria->seed) + ordinal * PV_GOLDEN_RATIO)
+			: sort_score(selector, &candidate);
 	pv_best_offer(&selector->best, candidate);
 }
 

@@ -7,7 +7,8 @@
 enum pv_probe_kind {
 	PV_PROBE_CODE,	 /* `break` */
 	PV_PROBE_CHANGE, /* `watch`: a store that changes the value */
-	PV_PROBE_ACCESS	 /* `awatch`: every read, and every store */
+	PV_PROBE_ACCESS, /* `awatch`: every read, and every store */
+	PV_PROBE_STORE	 /* every store; only on a timeline that has `cheap_steps` */
 };
 
 /* Holds when low <= register <= high, unsigned. */

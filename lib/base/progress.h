@@ -12,6 +12,8 @@ struct pv_progress {
 	bool (*report)(void *context, const char *activity, uint64_t done, uint64_t total);
 	void *context;
 	uint64_t next_report_ns;
+	/* Shows a sentence at once, for work that will take long. May be NULL. */
+	void (*notice)(void *context, const char *message);
 };
 
 /*
@@ -20,6 +22,8 @@ struct pv_progress {
  */
 struct pv_error *pv_progress_tick(struct pv_progress *progress, const char *activity, uint64_t done,
 				  uint64_t total);
+
+PV_PRINTF(2, 3) void pv_progress_notice(struct pv_progress *progress, const char *format, ...);
 
 /* The monotonic clock. */
 uint64_t pv_now_ns(void);

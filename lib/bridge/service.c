@@ -138,7 +138,8 @@ static struct pv_error *serve(struct service *service)
 struct pv_error *pv_serve_recording(const struct pv_service_options *options)
 {
 	struct service service = {.options = options};
-	service.progress = (struct pv_progress){.report = report_progress, .context = &service};
+	service.progress = (struct pv_progress){
+		.report = report_progress, .context = &service, .notice = notify};
 	struct pv_error *error = serve(&service);
 	pv_session_destroy(service.session);
 	pv_results_deinit(&service.results);

@@ -5,17 +5,18 @@
 #include "query/query.h"
 
 /* In the order that help lists them. X(census) is pv_query_census. */
-#define QUERIES(X)                                                                                 \
-	X(trace)                                                                                   \
-	X(retainers)                                                                               \
-	X(roots) X(census) X(objects) X(dominators) X(inspect) X(stats) X(goto) X(follow)
+/* clang-format off */
+#define QUERIES(X) \
+	X(trace) X(retainers) X(sites) X(census) X(objects) X(inspect) X(dominators) X(roots) \
+	X(stats) X(goto) X(follow)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct pv_query pv_query_##name;
 #define ADDRESS(name) &pv_query_##name,
 QUERIES(DECLARE)
 const struct pv_query *const pv_queries[] = {QUERIES(ADDRESS) NULL};
 
-static const char *const planned[] = {"run", "sites", "calls", "export", "report"};
+static const char *const planned[] = {"run", "calls", "export", "report"};
 
 const struct pv_query *pv_query_find(const char *name)
 {

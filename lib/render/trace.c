@@ -13,8 +13,7 @@ static json_t *move_json(const struct pv_move *move)
 			 pv_json_holder(&move->kept_by), "thread", (json_int_t)move->thread);
 }
 
-/* The program's own frames; or the first, if the runtime made the object with none on the stack. */
-static json_t *program_frames(const pv_place_vec *stack)
+json_t *pv_json_program_frames(const pv_place_vec *stack)
 {
 	json_t *frames = json_array();
 	pv_vec_each(frame, stack)
@@ -29,7 +28,7 @@ static json_t *program_frames(const pv_place_vec *stack)
 
 static json_t *allocation_json(const struct pv_allocation *allocation)
 {
-	json_t *frames = program_frames(&allocation->stack);
+	json_t *frames = pv_json_program_frames(&allocation->stack);
 	json_t *place = json_copy(json_array_get(frames, 0));
 	json_t *rest = json_pack(
 		"{so so so ss so so sI sb}", "address", pv_json_address(allocation->address), "gc",

@@ -9,6 +9,8 @@
 json_t *pv_json_origin(const struct pv_trace *trace);
 /* Of an object with those keys: the blame, or else the allocation; NULL if it has neither. */
 json_t *pv_json_site(const json_t *origin);
+/* The program's own frames; or the first, if the runtime made the object with none on the stack. */
+json_t *pv_json_program_frames(const pv_place_vec *stack);
 json_t *pv_json_moves(const struct pv_trace *trace);
 json_t *pv_json_fate(const struct pv_fate *fate);
 

@@ -190,6 +190,7 @@ struct pv_runtime;
 struct pv_contents_ops;
 struct pv_history_ops;
 struct pv_totals;
+struct pv_turnover_ops;
 struct pv_usage;
 
 struct pv_runtime_ops {
@@ -293,6 +294,7 @@ struct pv_runtime_ops {
 
 	const struct pv_contents_ops *contents;
 	const struct pv_history_ops *history;
+	const struct pv_turnover_ops *turnover;
 };
 
 /* The first member of each runtime. */

@@ -5,13 +5,13 @@
 #include "analysis/profile.h"
 #include "session/session.h"
 
+/* Fails, saying why, unless the target is a recording on the built-in replayer. */
+struct pv_error *pv_session_require_direct(struct pv_session *session);
 /*
- * About the present moment, to which it comes back. It refuses a target that is not a recording of
- * our own, and warns of samples that it could not trace. The profile starts as {0}, and needs its
- * deinit even after a failure.
+ * About the present moment, to which it comes back. The profile starts as {0}, and needs its deinit
+ * even after a failure.
  */
-struct pv_error *pv_session_profile(struct pv_session *session,
-				    const struct pv_profile_options *options,
+struct pv_error *pv_session_profile(struct pv_session *session, struct pv_profile_options options,
 				    struct pv_profile *profile);
 
 #endif

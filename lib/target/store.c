@@ -55,3 +55,23 @@ struct pv_error *pv_next_store(struct pv_target *target, const struct pv_regs *r
 			*address = word_written(&instruction, &operands[i], regs);
 	return NULL;
 }
+
+/* The shortest that fits, since the end of the instruction before may look like a prefix. */
+struct pv_error *pv_last_store(struct pv_target *target, const struct pv_regs *regs,
+			       pv_addr address, pv_addr *pc)
+{
+	uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	PV_TRY(pv_target_read(target, regs->r[PV_RIP] - sizeof(code), code, sizeof(code)));
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	*pc = 0;
+	for (size_t length = 1; length <= sizeof(code) && !*pc; length++)
+		if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + sizeof(code) - length,
+							length, &instruction, operands)) &&
+		    instruction.length == length && instruction.operand_count &&
+		    word_written(&instruction, &operands[0], regs) == address)
+			*pc = regs->r[PV_RIP] - length;
+	return NULL;
+}

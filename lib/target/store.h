@@ -11,4 +11,8 @@
 struct pv_error *pv_next_store(struct pv_target *target, const struct pv_regs *regs,
 			       pv_addr *address);
 
+/* Just after a store of a word to `address`: where that instruction starts, or 0. */
+struct pv_error *pv_last_store(struct pv_target *target, const struct pv_regs *regs,
+			       pv_addr address, pv_addr *pc);
+
 #endif

@@ -59,6 +59,11 @@ struct pv_run {
 struct pv_mark;
 struct pv_timeline;
 
+struct pv_clock {
+	uint64_t event;	  /* a coarse count, which never goes down as the program runs */
+	uint64_t time_ns; /* since the recording began */
+};
+
 /* After an error the position is unknown until the next `seek`. `seek` ignores a cancel. */
 struct pv_timeline_ops {
 	struct pv_error *(*run)(struct pv_timeline *timeline, const struct pv_run *run,
@@ -68,6 +73,8 @@ struct pv_timeline_ops {
 	void (*release)(struct pv_timeline *timeline, struct pv_mark *mark);
 	/* NULL where the timeline belongs to a front end. */
 	void (*destroy)(struct pv_timeline *timeline);
+	/* Only with `cheap_steps`. */
+	struct pv_error *(*clock)(struct pv_timeline *timeline, struct pv_clock *clock);
 };
 
 /* The first member of each kind of timeline. */

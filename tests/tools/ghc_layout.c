@@ -140,6 +140,10 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->generation.threads, generation, threads);
 	FIELD(layout->generation.weak_pointers, generation, weak_ptr_list);
 	FIELD(layout->generation.collections, generation, collections);
+	FIELD(layout->generation.blocks, generation, blocks);
+	FIELD(layout->generation.large_objects, generation, large_objects);
+	FIELD(layout->generation.mark, generation, mark);
+	FIELD(layout->generation.mark + 4, generation, compact);
 	FIELD(layout->generation.old_blocks, generation, old_blocks);
 	FIELD(layout->generation.old_threads, generation, old_threads);
 	FIELD(layout->registers.current_tso, StgRegTable, rCurrentTSO);

@@ -105,9 +105,15 @@ static void destroy(struct pv_timeline *timeline)
 	free(player);
 }
 
+static struct pv_error *read_clock(struct pv_timeline *timeline, struct pv_clock *clock)
+{
+	clock->event = pv_replay_event(timeline);
+	return pv_replay_time(timeline, &clock->time_ns);
+}
+
 static const struct pv_target_ops target_ops = {
 	.read = read_memory, .threads = list_threads, .images = list_images};
-static const struct pv_timeline_ops timeline_ops = {run, mark, seek, release, destroy};
+static const struct pv_timeline_ops timeline_ops = {run, mark, seek, release, destroy, read_clock};
 
 struct pv_error *pv_replay_open(const char *directory, struct pv_progress *progress,
 				struct pv_timeline **timeline)

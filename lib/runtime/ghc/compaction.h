@@ -9,4 +9,12 @@
 
 struct pv_error *pv_ghc_slid_from(struct pv_runtime *runtime, pv_addr to, pv_addr *from);
 
+struct pv_ghc_slider {
+	/* Returns false to see no more. */
+	bool (*visit)(struct pv_ghc_slider *slider, pv_addr from, pv_addr to, uint64_t size);
+};
+
+/* Once marking is over: shows where each object will go. False if the heap makes no sense. */
+bool pv_ghc_slide(struct pv_ghc *ghc, struct pv_ghc_slider *slider);
+
 #endif

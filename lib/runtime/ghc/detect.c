@@ -18,6 +18,7 @@
 #include "runtime/ghc/preview.h"
 #include "runtime/ghc/roots.h"
 #include "runtime/ghc/state.h"
+#include "runtime/ghc/turnover.h"
 #include "runtime/ghc/types.h"
 #include "runtime/ghc/usage.h"
 
@@ -82,6 +83,7 @@ static const struct pv_runtime_ops ops = {
 	.has_type = pv_ghc_has_type,
 	.contents = &pv_ghc_contents,
 	.history = &pv_ghc_history,
+	.turnover = &pv_ghc_turnover,
 };
 
 static bool has_symbol(struct pv_symbols *symbols, const char *name)

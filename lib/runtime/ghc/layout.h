@@ -154,6 +154,7 @@ struct pv_ghc_layout {
 	} tso;
 	struct {
 		uint64_t size, threads, weak_pointers, collections, old_blocks, old_threads;
+		uint64_t blocks, large_objects, mark; /* `compact` follows `mark` */
 	} generation;
 	struct {
 		uint64_t current_tso, current_nursery;
