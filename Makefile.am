@@ -29,12 +29,14 @@ CLEANFILES =
 
 # `make check` is the C tests, and then the Python ones, which use the built program.
 check-c: check-TESTS
-check-local: check-TESTS
+check-local: check-TESTS $(FUZZ_CHECK)
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) check-python
 check-python: all
 	$(AM_V_at)PROVENANCE_BUILD='$(abs_builddir)' $(TEST_PYTHON) -B -m pytest -q \
 		-p no:cacheprovider $(PYTEST_FLAGS) '$(abs_srcdir)/tests'
-.PHONY: check-c check-python
+check-fuzz: all
+	$(AM_V_at)$(TEST_PYTHON) -B '$(srcdir)/tests/fuzz/run.py' . $(FUZZ_EFFORT)
+.PHONY: check-c check-python check-fuzz
 
 install-exec-local:
 	$(MKDIR_P) "$(DESTDIR)$(libdir)"

@@ -1,4 +1,5 @@
 /* The `provenance` program: chooses the command or the query, and runs it. */
+#include <signal.h>
 #include <string.h>
 
 #include "commands.h"
@@ -59,6 +60,10 @@ static bool asks_for_help(const char *word)
 int main(int argc, char **argv)
 {
 	struct pv_reply reply = {0};
+	/* Past a limit on file sizes, a write should fail and not kill. A recorded program keeps
+	 * its own. */
+	if (argc > 1 && pv_query_find(argv[1]))
+		signal(SIGXFSZ, SIG_IGN);
 	if (argc < 2) {
 		pv_write_overview(&reply.err);
 		reply.status = 2;

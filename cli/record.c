@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "commands.h"
@@ -152,6 +153,9 @@ struct pv_error *pv_record_command_line(int argc, char **argv, struct pv_recorde
 		say(notice);
 	free(notice);
 	options.directory = directory;
+	/* The document is to be all that is on stdout. */
+	if (recorded->json)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	struct pv_error *error = (with_rr ? pv_record_with_rr : pv_record)(&options, &result);
 	if (!error && !result.saved)
 		error = pv_error(PV_ERR_SYSTEM, "Nothing was recorded, so there is no %s.",

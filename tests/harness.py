@@ -10,7 +10,7 @@ TESTPROGS = SOURCE / "testprogs"
 BUILD = Path(os.environ.get("PROVENANCE_BUILD", SOURCE / "build")).resolve()
 PROGRAM = BUILD / "provenance"
 EXTENSION = BUILD / "gdbext" / "provenance.gdb"
-TIMEOUT = 240
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 240))
 
 
 class Recording(NamedTuple):

@@ -9,18 +9,20 @@ import pytest
 
 from harness import PROGRAM, SOURCE, TIMEOUT, provenance, query
 
-QUERIES = ["census", "objects", "inspect", "retainers", "roots", "trace", "goto", "follow"]
+QUERIES = ["census", "objects", "inspect", "retainers", "roots", "trace", "goto", "follow",
+           "dominators", "stats", "sites", "calls", "export", "summary"]
 
 
 def test_version():
     assert re.fullmatch(r"provenance \d+\.\d+\.\d+\n", provenance("--version").stdout)
 
 
-@pytest.mark.parametrize("name", ["record", "replay", *QUERIES])
+@pytest.mark.parametrize("name", ["run", "record", "replay", "shell", "doctor", *QUERIES])
 def test_help(name):
     assert re.search(rf"^  {name} ", provenance("--help").stdout, re.MULTILINE)
     text = provenance(name, "--help").stdout
-    assert f"provenance {name}" in text and provenance("help", name).stdout == text
+    assert f"Example: provenance {name}" in text
+    assert provenance("help", name).stdout == text
 
 
 def test_no_arguments_is_wrong_usage():
@@ -30,7 +32,7 @@ def test_no_arguments_is_wrong_usage():
 
 @pytest.mark.parametrize("words, advice", [
     ("cencus x", "Did you mean `census`?"), ("recrod", "Did you mean `record`?"),
-    ("frobnicate", "provenance help"), ("export x", "not built yet"),
+    ("frobnicate", "provenance help"), ("report x", "not built yet"),
     ("census", "pid:N"), ("census x y", "too many"), ("census x --nope", "no option --nope"),
     ("census x --at", "needs its MOMENT"), ("census x --help=1", "takes no value"),
     ("inspect x", "'$rdi'"), ("find-retainer x", "provenance retainers TARGET"),

@@ -17,7 +17,8 @@ def by_name(document):
 def failing_rr(tmp_path):
     def environment(message):
         script = tmp_path / "rr"
-        script.write_text(f"#!/bin/sh\necho '[FATAL ./src/PerfCounters.cc] {message}' >&2\nexit 1\n")
+        script.write_text(
+            f"#!/bin/sh\necho '[FATAL ./src/PerfCounters.cc] {message}' >&2\nexit 1\n")
         script.chmod(0o755)
         return os.environ | {"RR": str(script)}
 

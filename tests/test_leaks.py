@@ -1,4 +1,7 @@
 """Everyday leaks, in programs with no hooks, at the default moment: whose line, and which root."""
+import json
+import re
+
 import pytest
 
 from harness import TESTPROGS, provenance, query
@@ -147,3 +150,26 @@ def test_a_path_of_constructors_gets_lines_from_its_sites(leak, subject):
     assert steps[-1]["blame"] == steps[-1]["place"]
     text = provenance("retainers", it.directory, subject, "--sites").stdout
     assert "built by Main.ticketsFrom at Stream.hs:12" in text
+
+
+@pytest.mark.parametrize("name",
+                         ["Accumulator", "Record", "Stream", "Logs", "Stable", "Threads", "Stack"])
+def test_the_first_screen_of_run_names_the_line_to_fix(build, tmp_path, name):
+    lines = (TESTPROGS / "leaks" / f"{name}.hs").read_text().splitlines()
+    line, = (n for n, text in enumerate(lines, 1) if text.endswith("-- leak"))
+    out = provenance("run", "-o", tmp_path / "run", "--", build(f"leaks/{name}.hs")).stdout
+    screen = out[out.index("What fills the heap"):].splitlines()
+    assert len(screen) <= 30 and any(text.startswith("What retains") for text in screen)
+    # A floated stream is built in one place, and held by the line to fix.
+    heading = "What retains" if name == "Stream" else "  bytes "
+    row = screen[max(i for i, text in enumerate(screen) if heading in text) + 1]
+    first, last = re.search(rf"{name}\.hs:(\d+)(?:-(\d+))?", row).groups()
+    assert int(first) <= line <= int(last or first)
+
+
+def test_run_gives_one_document(build, tmp_path):
+    result = provenance("run", "--json", "--", build("leaks/Stream.hs"), cwd=tmp_path)
+    document = json.loads(result.stdout)
+    assert "5000050000" in result.stderr and (tmp_path / "Stream-1.recording").is_dir()
+    assert document["sites"]["sites"][0]["function"] == "Main.ticketsFrom"
+    assert document["retainers"]["paths"][0]["root"]["name"] == "Main.serve"

@@ -5,7 +5,7 @@ from typing import Iterator, NamedTuple, Optional
 
 import gdb
 
-from .tools import Failure, Selection, quietly, setting, thread_id
+from .tools import Failure, Selection, any_bytes, quietly, setting, thread_id
 
 WORD_MASK = 2**64 - 1
 # Not every remote server has these.
@@ -90,12 +90,13 @@ def _is_what_gdb_read(path: str, name: str) -> bool:
             start = file.read(BUILD_ID_REACH)
     except OSError:
         return False
-    build_ids = [objfile.build_id for objfile in gdb.objfiles() if objfile.filename == name]
+    build_ids = [objfile.build_id for objfile in gdb.objfiles()
+                 if any_bytes(lambda: objfile.filename) == name]
     return all(bytes.fromhex(build_id) in start for build_id in build_ids if build_id)
 
 
 def _images() -> Iterator[Image]:
-    program = gdb.selected_inferior().progspace.filename
+    program = any_bytes(lambda: gdb.selected_inferior().progspace.filename)
     if not program:
         raise Failure("no-target", "GDB has no executable for this program. Name it with `file`.")
     for address, library in dict(TEXT_SECTION.findall(quietly("info files"))).items():

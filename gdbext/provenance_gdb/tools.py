@@ -1,7 +1,7 @@
 """Small ways of using GDB that leave no mark on the user's session."""
 import contextlib
 import re
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, Optional, NamedTuple
 
 import gdb
 
@@ -16,9 +16,17 @@ class Failure(Exception):
         self.code = code
 
 
+def any_bytes(get: Callable[[], Optional[str]]) -> str:
+    """GDB fails to hand over a file name that is not UTF-8, but the error has it."""
+    try:
+        return get() or ""
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="surrogateescape")
+
+
 def quietly(command: str) -> str:
     """Gives what the command would print. GDB answers its own questions with yes."""
-    output = gdb.execute(command, to_string=True) or ""
+    output = any_bytes(lambda: gdb.execute(command, to_string=True))
     if "[remote] " not in output:
         return output
     # Whoever turned on `set debug remote` wants to see a query's packets too.

@@ -12,8 +12,8 @@
 #define MOST_ROUNDS 64
 #define MOST_FRAMES 64
 #define MOST_WATCHES 4
-#define FIRST_MARKS 4096
-#define MARK_ONE_IN 64
+#define STACK_ONE_IN 64
+#define FIRST_STACKS 2000
 
 struct round {
 	const struct pv_profiler *profiler;
@@ -22,6 +22,8 @@ struct round {
 	PV_VEC(struct pv_sample *) pending; /* by serial; NULL once it is dealt with */
 	struct pv_verdict verdict;
 	struct pv_map stores; /* the storing instruction, by the one after it */
+	/* By instruction and type: the last birthplace, if that instruction is itself to blame. */
+	struct pv_map obvious;
 	uint64_t done;
 
 	struct pv_probe probes[PV_MOST_TURN_PROBES + MOST_WATCHES];
@@ -84,15 +86,33 @@ static struct pv_error *step_back(struct round *round, pv_addr header, struct pv
 	return NULL;
 }
 
-static struct pv_error *add_lead(struct round *round, struct pv_sample *sample, uint64_t header)
+static struct pv_error *add_lead(struct round *round, struct pv_sample *sample,
+				 const struct pv_stop *stop)
 {
-	struct pv_timeline *timeline = round->profiler->tracer.timeline;
-	size_t count = round->leads->count;
-	if (!pv_vec_push(round->leads, (struct pv_lead){.sample = sample, .header = header}))
-		return pv_error_no_memory();
-	if (count >= FIRST_MARKS && count % MARK_ONE_IN)
+	struct pv_lead lead = {.sample = sample};
+	PV_TRY(pv_note_lead(&round->profiler->tracer, stop, &lead));
+	return pv_vec_push(round->leads, lead) ? NULL : pv_error_no_memory();
+}
+
+/* Reading a stack costs as much as the stop. Where it cannot change the blame, a few will do. */
+static struct pv_error *find_birthplace(struct round *round, const struct pv_birth *birth,
+					struct pv_sample *sample)
+{
+	const struct pv_profiler *profiler = round->profiler;
+	pv_addr pc = birth->thread.regs.r[PV_RIP];
+	uint64_t key = pv_scramble(pc) + sample->type;
+	bool may_skip = !profiler->options->needs_stacks && round->done > FIRST_STACKS &&
+			round->done % STACK_ONE_IN;
+	sample->birthplace = may_skip ? pv_map_get(&round->obvious, key) : NULL;
+	if (sample->birthplace)
 		return NULL;
-	return timeline->ops->mark(timeline, &round->leads->items[count].mark);
+	PV_TRY(pv_judge_birth(&profiler->tracer, birth, profiler->options->rules, MOST_FRAMES + 1,
+			      &round->verdict));
+	PV_TRY(intern(round, sample->type, &sample->birthplace));
+	if (round->verdict.place.pc == pc &&
+	    !pv_map_put(&round->obvious, key, (void *)sample->birthplace))
+		return pv_error_no_memory();
+	return NULL;
 }
 
 static struct pv_error *note_birth(struct round *round, struct pv_sample *sample,
@@ -102,14 +122,12 @@ static struct pv_error *note_birth(struct round *round, struct pv_sample *sample
 	struct pv_birth birth = {
 		.address = sample->born_at, .header = stop->after, .thread = stop->thread};
 	PV_TRY(step_back(round, round->probes[stop->probe].address, &birth.thread));
-	PV_TRY(pv_judge_birth(&profiler->tracer, &birth, profiler->options->rules, MOST_FRAMES + 1,
-			      &round->verdict));
-	PV_TRY(intern(round, sample->type, &sample->birthplace));
+	PV_TRY(find_birthplace(round, &birth, sample));
 	sample->thread = stop->thread.id;
 	if (sample->birthplace->blame.place.pc)
 		sample->blame = &sample->birthplace->blame;
 	return sample->birthplace->in_library_thunk && !profiler->options->no_blame
-		       ? add_lead(round, sample, stop->after)
+		       ? add_lead(round, sample, stop)
 		       : NULL;
 }
 
@@ -204,7 +222,8 @@ static struct pv_error *run_round(struct round *round)
 	PV_TRY(timeline->ops->seek(timeline, round->profiler->start));
 	while (round->watch_count || round->end < round->pending.count) {
 		struct pv_run run = {.probes = round->probes,
-				     .probe_count = round->turn_count + round->watch_count};
+				     .probe_count = round->turn_count + round->watch_count,
+				     .is_sweep = true};
 		struct pv_stop stop;
 		PV_TRY(timeline->ops->run(timeline, &run, &stop));
 		if (stop.reason != PV_STOP_PROBE)
@@ -246,5 +265,6 @@ struct pv_error *pv_catch_births(const struct pv_profiler *profiler, const struc
 	pv_vec_deinit(&round.pending);
 	pv_vec_deinit(&round.verdict.stack);
 	pv_map_deinit(&round.stores, NULL);
+	pv_map_deinit(&round.obvious, NULL);
 	return error;
 }

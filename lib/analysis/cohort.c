@@ -32,7 +32,9 @@ struct cohort {
 	uint32_t window;    /* 0 before the first */
 	uint64_t allocated_bytes, window_bytes;
 	uint64_t last_gc, last_full_point, last_walked_point, walked_bytes;
-	bool is_past; /* the moment */
+	struct pv_graph *graph; /* of the moment */
+	bool is_scouting;	/* for the first turn after the moment */
+	bool is_past;		/* the moment */
 };
 
 /* The samples that are being followed, and then those that have been freed. */
@@ -304,9 +306,12 @@ static struct pv_error *run_to_turn(struct cohort *cohort, struct pv_stop *stop,
 	struct pv_clock clock;
 	for (size_t i = 0; i < cohort->turns->count; i++)
 		probes[i] = cohort->turns->probes[i].probe;
-	PV_TRY(timeline->ops->run(
-		timeline, &(struct pv_run){.probes = probes, .probe_count = cohort->turns->count},
-		stop));
+	PV_TRY(timeline->ops->run(timeline,
+				  &(struct pv_run){.probes = probes,
+						   .probe_count = cohort->turns->count,
+						   .is_sweep = true,
+						   .comes_back = cohort->is_scouting},
+				  stop));
 	*print = (struct fingerprint){0};
 	if (stop->reason != PV_STOP_PROBE)
 		return NULL;
@@ -371,10 +376,9 @@ static struct pv_error *look_at_moment(struct cohort *cohort)
 	const struct pv_profile_options *options = cohort->profiler->options;
 	struct pv_profile *profile = cohort->profile;
 	struct pv_instances instances = {0};
-	struct pv_graph *graph;
+	struct pv_graph *graph = cohort->graph;
 	uint64_t gc;
 	PV_TRY(draw_young(cohort));
-	PV_TRY(pv_heap_graph(cohort->profiler->heap, &graph));
 	if (options->type)
 		PV_TRY(pv_instances_init(&instances, graph, options->type));
 	struct pv_error *error = find_live(cohort, graph, &instances);
@@ -438,11 +442,14 @@ static struct pv_error *follow(struct cohort *cohort, struct pv_mark *moment)
 	PV_TRY(cohort->runtime->ops->collections(cohort->runtime, &cohort->last_gc));
 	cohort->last_gc = PV_MAX(cohort->last_gc, options->last_gc);
 	PV_TRY(pv_draw_init(&cohort->draw));
+	PV_TRY(pv_heap_take_graph(cohort->profiler->heap, &cohort->graph));
 	cohort->profile->threshold = cohort->profile->points_threshold = cohort->draw.threshold;
 	if (options->announce && !options->allocated)
 		options->announce(options->context, cohort->profile->total.objects);
 	PV_TRY(cohort->ops->probes(cohort->runtime, cohort->turns->probes, &cohort->turns->count));
+	cohort->is_scouting = true;
 	PV_TRY(run_to_turn(cohort, &stop, &next));
+	cohort->is_scouting = false;
 	PV_TRY(timeline->ops->seek(timeline, cohort->profiler->start));
 	PV_TRY(follow_until(cohort, &next));
 	PV_TRY(timeline->ops->seek(timeline, moment));
@@ -465,6 +472,7 @@ struct pv_error *pv_follow_cohort(const struct pv_profiler *profiler, struct pv_
 	PV_TRY(cohort.ops->create(runtime, &cohort.turnover));
 	struct pv_error *error = follow(&cohort, moment);
 	cohort.ops->destroy(cohort.turnover);
+	pv_graph_destroy(cohort.graph);
 	pv_draw_deinit(&cohort.draw);
 	for (size_t i = 0; list_at(&cohort, i); i++)
 		pv_vec_deinit(list_at(&cohort, i));

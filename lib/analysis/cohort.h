@@ -11,12 +11,14 @@ struct pv_turns {
 	PV_VEC(bool) opened; /* for each stop that might have opened a window, whether it did */
 };
 
-/* Where a sample was born, for one whose blame needs more than its stack. */
+/*
+ * A sample whose blame needs more than its stack, with enough to find its birth again. A mark would
+ * be reached only by way of every sample before it.
+ */
 struct pv_lead {
 	struct pv_sample *sample;
-	struct pv_mark *mark; /* may be NULL */
-	uint64_t header;
-	bool is_settled; /* it was traced to the end */
+	uint64_t event, collections, regs_hash;
+	bool is_tried, is_settled; /* it has been traced, and to the end */
 };
 typedef PV_VEC(struct pv_lead) pv_lead_vec;
 
@@ -26,7 +28,9 @@ struct pv_error *pv_follow_cohort(const struct pv_profiler *profiler, struct pv_
 /* catch.c */
 struct pv_error *pv_catch_births(const struct pv_profiler *profiler, const struct pv_turns *turns,
 				 pv_lead_vec *leads);
-/* leads.c */
+/* leads.c. The first takes down a lead, just after its birth. */
+struct pv_error *pv_note_lead(const struct pv_tracer *tracer, const struct pv_stop *stop,
+			      struct pv_lead *lead);
 struct pv_error *pv_follow_leads(const struct pv_profiler *profiler, pv_lead_vec *leads);
 
 #endif

@@ -8,6 +8,8 @@
 
 /* So that more than enough are nearly always left at the moment. */
 #define MARGIN(samples) ((samples) + 4 * sqrt(samples) + 8)
+#define RAISE 1.1
+#define MOST_RAISES 40
 
 enum {
 	UNSEEN,
@@ -59,6 +61,31 @@ static struct pv_error *learn_population(struct pv_draw *draw)
 	return pv_vec_push(&draw->live_types, object.type) ? NULL : pv_error_no_memory();
 }
 
+/* A large object is one sample however many hits it takes, so the rest need a higher rate. */
+static struct pv_error *choose_threshold(struct pv_draw *draw, double *threshold)
+{
+	const struct pv_tally *total = &draw->profiler->profile->total;
+	double wanted = MARGIN((double)draw->profiler->options->samples), expected = 0;
+	struct pv_graph *graph;
+	PV_TRY(pv_heap_graph(draw->profiler->heap, &graph));
+	*threshold = wanted / (double)total->bytes;
+	for (unsigned round = 0; round < MOST_RAISES && expected < wanted; round++) {
+		*threshold *= RAISE;
+		expected = 0;
+		for (size_t i = 0;
+		     i < (draw->is_by_type ? draw->live_types.count : graph->by_type.count); i++) {
+			struct pv_tally part =
+				graph->by_type
+					.items[draw->is_by_type ? draw->live_types.items[i] : i];
+			if (part.objects)
+				expected -= (double)part.objects *
+					    expm1(-*threshold * (double)part.bytes /
+						  (double)part.objects);
+		}
+	}
+	return NULL;
+}
+
 struct pv_error *pv_draw_init(struct pv_draw *draw)
 {
 	const struct pv_profile_options *options = draw->profiler->options;
@@ -72,9 +99,10 @@ struct pv_error *pv_draw_init(struct pv_draw *draw)
 		draw->takes_overwritten = options->type && ops->is_lazy_type &&
 					  ops->is_lazy_type(runtime, options->type);
 	}
-	bool takes_all = !options->samples || total->objects <= options->samples || ops->sizes_vary;
-	pv_draw_lower(draw, takes_all ? INFINITY
-				      : MARGIN((double)options->samples) / (double)total->bytes);
+	double threshold = INFINITY;
+	if (options->samples && total->objects > options->samples && !ops->sizes_vary)
+		PV_TRY(choose_threshold(draw, &threshold));
+	pv_draw_lower(draw, threshold);
 	return NULL;
 }
 

@@ -38,6 +38,13 @@ struct pv_error *pv_heap_graph(struct pv_heap *heap, struct pv_graph **graph)
 	return NULL;
 }
 
+struct pv_error *pv_heap_take_graph(struct pv_heap *heap, struct pv_graph **graph)
+{
+	PV_TRY(pv_heap_graph(heap, graph));
+	heap->graph = NULL;
+	return NULL;
+}
+
 struct pv_error *pv_heap_resolve(struct pv_heap *heap, pv_addr pointer, struct pv_object *object)
 {
 	struct pv_runtime *runtime = heap->runtime;

@@ -16,6 +16,8 @@ struct pv_error *pv_heap_create(struct pv_runtime *runtime, struct pv_progress *
 void pv_heap_destroy(struct pv_heap *heap);
 /* It lasts until the target moves. */
 struct pv_error *pv_heap_graph(struct pv_heap *heap, struct pv_graph **graph);
+/* The same, but it is the caller's to destroy, and to use only with the target at this moment. */
+struct pv_error *pv_heap_take_graph(struct pv_heap *heap, struct pv_graph **graph);
 
 /*
  * The object, live or not, that a tagged or interior pointer points into; PV_ERR_NOT_OBJECT says

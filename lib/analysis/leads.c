@@ -3,7 +3,7 @@
  * trace. So among samples that have the same stack only some are traced. The others are given the
  * blame of the nearest in time, and say so.
  */
-#include <string.h>
+#include <xxhash.h>
 
 #include "analysis/cohort.h"
 
@@ -41,22 +41,54 @@ static int heaviest_first(const void *left, const void *right)
 	return a->first->sample->serial < b->first->sample->serial ? -1 : 1;
 }
 
-/* A lead that has been traced gives up its mark. */
+struct pv_error *pv_note_lead(const struct pv_tracer *tracer, const struct pv_stop *stop,
+			      struct pv_lead *lead)
+{
+	struct pv_clock clock;
+	PV_TRY(tracer->timeline->ops->clock(tracer->timeline, &clock));
+	lead->event = clock.event;
+	lead->regs_hash = XXH3_64bits(stop->thread.regs.r, (PV_RIP + 1) * sizeof(uint64_t));
+	return tracer->runtime->ops->collections(tracer->runtime, &lead->collections);
+}
+
+static struct pv_error *return_to(const struct pv_tracer *tracer, const struct pv_lead *lead,
+				  struct pv_birth *birth)
+{
+	struct pv_timeline *timeline = tracer->timeline;
+	pv_addr address = lead->sample->born_at;
+	const struct pv_probe probe = pv_probe_word(
+		PV_PROBE_STORE, address - tracer->runtime->ops->turnover->header_offset);
+	struct pv_lead here = {0};
+	struct pv_stop stop = {0};
+	PV_TRY(timeline->ops->seek_event(timeline, lead->event));
+	while (here.regs_hash != lead->regs_hash || here.collections != lead->collections) {
+		PV_TRY(timeline->ops->run(
+			timeline, &(struct pv_run){.probes = &probe, .probe_count = 1}, &stop));
+		PV_TRY(pv_note_lead(tracer, &stop, &here));
+		if (stop.reason != PV_STOP_PROBE || here.event != lead->event)
+			return pv_error(PV_ERR_DIVERGED,
+					"The allocation at 0x%" PRIx64
+					" did not replay the same way twice. Record again.",
+					address);
+	}
+	*birth = (struct pv_birth){.address = address,
+				   .header = stop.after,
+				   .thread = stop.thread,
+				   .past_store = true};
+	return NULL;
+}
+
 static struct pv_error *trace(struct inquest *inquest, struct pv_lead *lead, bool is_check)
 {
 	const struct pv_profiler *profiler = inquest->profiler;
-	struct pv_timeline *timeline = profiler->tracer.timeline;
 	struct pv_blame_rules rules = *profiler->options->rules;
-	struct pv_birth birth = {
-		.address = lead->sample->born_at, .header = lead->header, .past_store = true};
-	if (!lead->mark || inquest->traces == MOST_TRACES)
+	struct pv_birth birth;
+	if (lead->is_tried || inquest->traces == MOST_TRACES)
 		return NULL;
+	lead->is_tried = true;
 	PV_TRY(pv_progress_tick(profiler->progress, "Following thunks", inquest->traces++,
 				MOST_TRACES));
-	PV_TRY(timeline->ops->seek(timeline, lead->mark));
-	timeline->ops->release(timeline, lead->mark);
-	lead->mark = NULL;
-	PV_TRY(pv_target_thread(timeline->target, &birth.thread));
+	PV_TRY(return_to(&profiler->tracer, lead, &birth));
 	struct pv_blame *blame = calloc(1, sizeof(*blame));
 	if (!blame || !pv_vec_push(&profiler->profile->traced, blame)) {
 		free(blame);
@@ -77,13 +109,6 @@ static bool agree(const struct pv_lead *a, const struct pv_lead *b)
 	return !a->is_settled || !b->is_settled || (x && y ? x->place.pc == y->place.pc : x == y);
 }
 
-static struct pv_lead *marked_near(struct pv_lead *lead, const struct pv_lead *floor)
-{
-	while (lead > floor && !lead->mark && !lead->is_settled)
-		lead--;
-	return lead;
-}
-
 /* The first has the shortest chain behind it. Where two disagree, it looks between them. */
 static struct pv_error *investigate(struct inquest *inquest, const struct group *group,
 				    bool thoroughly)
@@ -92,8 +117,8 @@ static struct pv_error *investigate(struct inquest *inquest, const struct group 
 	PV_TRY(trace(inquest, first, false));
 	if (!thoroughly)
 		return NULL;
-	PV_TRY(trace(inquest, marked_near(first + group->count / 2, first), true));
-	PV_TRY(trace(inquest, marked_near(last, first), true));
+	PV_TRY(trace(inquest, first + group->count / 2, true));
+	PV_TRY(trace(inquest, last, true));
 	for (unsigned before = 0; before != inquest->traces;) {
 		struct pv_lead *previous = first;
 		before = inquest->traces;
@@ -101,10 +126,7 @@ static struct pv_error *investigate(struct inquest *inquest, const struct group 
 			if (!lead->is_settled)
 				continue;
 			if (!agree(previous, lead))
-				PV_TRY(trace(
-					inquest,
-					marked_near(previous + (lead - previous) / 2, previous),
-					true));
+				PV_TRY(trace(inquest, previous + (lead - previous) / 2, true));
 			previous = lead;
 		}
 	}

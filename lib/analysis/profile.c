@@ -43,9 +43,6 @@ struct pv_error *pv_profile_take(const struct pv_profiler *profiler)
 	struct pv_mark *moment;
 	PV_TRY(timeline->ops->mark(timeline, &moment));
 	struct pv_error *error = take(profiler, moment, &turns, &leads);
-	pv_vec_each(lead, &leads)
-		if (lead->mark)
-			timeline->ops->release(timeline, lead->mark);
 	pv_vec_deinit(&leads);
 	pv_vec_deinit(&turns.opened);
 	return pv_journey_end(timeline, moment, error, false);

@@ -22,8 +22,9 @@ struct pv_profile_options {
 	uint64_t samples; /* 0 to take every object */
 	uint64_t seed;
 	const struct pv_blame_rules *rules;
-	bool no_blame;	/* beyond what each stack says by itself */
-	bool over_time; /* also sample the live heap at other moments */
+	bool no_blame;	   /* beyond what each stack says by itself */
+	bool over_time;	   /* also sample the live heap at other moments */
+	bool needs_stacks; /* of every sample, even where its own instruction is to blame */
 	bool keep_moves;
 	uint64_t last_gc; /* if it is after the moment, the samples are followed to the end */
 	/* Called once the objects are counted, before the long part. May be NULL. */

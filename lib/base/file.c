@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 bool pv_write_all(int fd, const void *bytes, size_t size)
@@ -25,4 +26,12 @@ size_t pv_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 		done += PV_MAX(count, 0);
 	}
 	return done;
+}
+
+char *pv_unescape_map_name(char *name)
+{
+	static const char newline[] = "\\012";
+	for (char *at = name; (at = strstr(at, newline)); *at++ = '\n')
+		memmove(at + 1, at + strlen(newline), strlen(at + strlen(newline)) + 1);
+	return name;
 }

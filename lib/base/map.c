@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool grow(struct pv_map *map)
 {
@@ -33,4 +34,21 @@ void pv_map_deinit(struct pv_map *map, void (*release)(void *value))
 			release(map->entries[i].value);
 	free(map->entries);
 	*map = (struct pv_map){0};
+}
+
+bool pv_map_recall(const struct pv_map *map, uint64_t key, void *value, size_t size)
+{
+	const void *kept = pv_map_get(map, key);
+	if (kept)
+		memcpy(value, kept, size);
+	return kept;
+}
+
+bool pv_map_remember(struct pv_map *map, uint64_t key, const void *value, size_t size)
+{
+	void *copy = pv_map_get(map, key) ? NULL : malloc(size);
+	if (copy && pv_map_put(map, key, memcpy(copy, value, size)))
+		return true;
+	free(copy);
+	return false;
 }

@@ -32,6 +32,9 @@ static inline void *pv_map_get(const struct pv_map *map, uint64_t key)
 
 /* `value` may not be NULL. False if memory ran out. */
 bool pv_map_put(struct pv_map *map, uint64_t key, void *value);
+/* For a map that is only a cache. These copy `size` bytes. */
+bool pv_map_recall(const struct pv_map *map, uint64_t key, void *value, size_t size);
+bool pv_map_remember(struct pv_map *map, uint64_t key, const void *value, size_t size);
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void pv_map_deinit(struct pv_map *map, void (*release)(void *value));
 

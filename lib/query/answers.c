@@ -5,8 +5,9 @@
 #include "session/cache.h"
 
 /* These only read a recording. A query that writes a file does not belong here. */
-static const char *const repeatable[] = {"trace",   "retainers",  "roots", "census", "objects",
-					 "inspect", "dominators", "stats", "sites",  "calls"};
+static const char *const repeatable[] = {"trace",   "retainers", "roots",      "census",
+					 "objects", "inspect",	 "dominators", "stats",
+					 "sites",   "calls",	 "summary"};
 
 static bool is_repeatable(const struct pv_request *request)
 {

@@ -5,13 +5,6 @@
 #define DEFAULT_LIMIT 50
 #define LONG_PREVIEW 400
 
-static const char *const edge_names[] = {
-	[PV_EDGE_STRONG] = "strong",
-	[PV_EDGE_KEYED] = "keyed",
-	[PV_EDGE_CONSERVATIVE] = "conservative",
-	[PV_EDGE_WEAK] = "weak",
-};
-
 struct listing {
 	struct pv_edge_visitor visitor;
 	PV_VEC(struct pv_edge) edges;
@@ -35,7 +28,7 @@ static struct pv_error *add_pointer(struct pv_runtime *runtime, const struct pv_
 	const char *name = runtime->ops->name_field(runtime, object, edge, &place);
 	json_t *field =
 		json_pack("{so ss so so sn sn sn sn}", "name", pv_json_string(name), "kind",
-			  edge_names[edge->kind], "place", pv_json_place(&place), "address",
+			  pv_edge_kind_name(edge->kind), "place", pv_json_place(&place), "address",
 			  pv_json_address(edge->target), "type", "size", "preview", "value");
 	PV_TRY(pv_json_append(fields, field));
 	struct pv_error *error = runtime->ops->object_at(runtime, edge->target, &referent);

@@ -58,11 +58,12 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 				   "are listed with no place.",
 				   100 * lost / sites->bytes);
 	if (inferred > (took_all ? 0 : sites->bytes * NOTABLE_SHARE))
-		pv_session_warn(session,
-				"%.3g%% of the bytes were built by library thunks, and take the "
-				"blame that was traced for other objects with the same stack. "
-				"Check an `example` with `provenance trace`.",
-				100 * inferred / sites->bytes);
+		pv_session_warn(
+			session,
+			"%.3g%% of the bytes were built while a thunk was evaluated, and take the "
+			"blame that was traced for other objects with the same stack. "
+			"Check an `example` with `provenance trace`.",
+			100 * inferred / sites->bytes);
 }
 
 struct pv_error *pv_sampling_take(struct pv_session *session, const struct pv_request *request,

@@ -7,8 +7,8 @@
 /* In the order that help lists them. X(census) is pv_query_census. */
 /* clang-format off */
 #define QUERIES(X) \
-	X(trace) X(retainers) X(sites) X(census) X(objects) X(inspect) X(dominators) X(roots) \
-	X(stats) X(goto) X(follow)
+	X(summary) X(trace) X(retainers) X(sites) X(census) X(objects) X(inspect) X(dominators) \
+	X(roots) X(stats) X(calls) X(export) X(goto) X(follow)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct pv_query pv_query_##name;
@@ -16,7 +16,7 @@
 QUERIES(DECLARE)
 const struct pv_query *const pv_queries[] = {QUERIES(ADDRESS) NULL};
 
-static const char *const planned[] = {"run", "calls", "export", "report"};
+static const char *const planned[] = {"report"};
 
 const struct pv_query *pv_query_find(const char *name)
 {

@@ -105,3 +105,30 @@ const char *pv_storage_name(enum pv_storage storage)
 					    [PV_STORAGE_STATIC] = "static"};
 	return names[storage];
 }
+
+json_t *pv_json_joined(json_t *object, json_t *keys)
+{
+	if (pv_succeeded(pv_json_add(object, keys)))
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
+void pv_json_extend(json_t **array, json_t *item)
+{
+	if (!json_array_append_new(*array, item))
+		return;
+	json_decref(*array);
+	*array = NULL;
+}
+
+const char *pv_edge_kind_name(enum pv_edge_kind kind)
+{
+	static const char *const names[] = {
+		[PV_EDGE_STRONG] = "strong",
+		[PV_EDGE_KEYED] = "keyed",
+		[PV_EDGE_CONSERVATIVE] = "conservative",
+		[PV_EDGE_WEAK] = "weak",
+	};
+	return names[kind];
+}

@@ -26,11 +26,15 @@ json_t *pv_json_holder(const struct pv_holder *holder);
 
 /* "movable", "large" and so on. */
 const char *pv_storage_name(enum pv_storage storage);
+const char *pv_edge_kind_name(enum pv_edge_kind kind);
 
 /* Moves the keys of a new object, such as json_pack() makes, into `document`. Takes NULL too. */
 struct pv_error *pv_json_add(json_t *document, json_t *keys);
 /* Appends a new reference, which may be NULL. */
 struct pv_error *pv_json_append(json_t *array, json_t *item);
+/* The same two for makers: they take both references, and a failure leaves NULL. */
+json_t *pv_json_joined(json_t *object, json_t *keys);
+void pv_json_extend(json_t **array, json_t *item);
 
 /* For writing text from a document. A key that is missing or null gives NULL, or 0. */
 static inline const char *pv_json_get_string(const json_t *object, const char *key)

@@ -18,28 +18,12 @@ json_t *pv_json_site_place(const struct pv_place *place)
 				   : known;
 }
 
-static json_t *joined(json_t *object, json_t *more)
-{
-	if (pv_succeeded(pv_json_add(object, more)))
-		return object;
-	json_decref(object);
-	return NULL;
-}
-
-/* Takes the reference to `item`. If that is NULL, or there is no room, the list becomes NULL. */
-static void append(json_t **list, json_t *item)
-{
-	if (!json_array_append_new(*list, item))
-		return;
-	json_decref(*list);
-	*list = NULL;
-}
-
 static json_t *types_json(const struct pv_site *site)
 {
 	json_t *types = json_array();
 	for (size_t i = 0; i < PV_SITE_TYPES && site->types[i].name; i++)
-		append(&types, json_pack("{so so}", "type", pv_json_string(site->types[i].name),
+		pv_json_extend(&types,
+			       json_pack("{so so}", "type", pv_json_string(site->types[i].name),
 					 "bytes", pv_json_estimate(site->types[i].bytes)));
 	return types;
 }
@@ -58,7 +42,7 @@ static json_t *lives_json(const struct pv_site *site)
 static json_t *site_json(const struct pv_site *site, bool allocated)
 {
 	const struct pv_birthplace *birthplace = site->typical->birthplace;
-	json_t *row = joined(
+	json_t *row = pv_json_joined(
 		pv_json_site_place(site->place),
 		json_pack("{so so so so so so so sb so so so}", "objects",
 			  pv_json_estimate(site->objects), "bytes", pv_json_estimate(site->bytes),
@@ -70,7 +54,7 @@ static json_t *site_json(const struct pv_site *site, bool allocated)
 			  "via", pv_json_place(site->is_blamed ? &site->typical->blame->via : NULL),
 			  "inferred_bytes", pv_json_estimate(site->inferred_bytes), "types",
 			  types_json(site)));
-	return allocated ? joined(row, lives_json(site)) : row;
+	return allocated ? pv_json_joined(row, lives_json(site)) : row;
 }
 
 json_t *pv_json_sites(const struct pv_sites *sites, bool allocated)
@@ -78,7 +62,7 @@ json_t *pv_json_sites(const struct pv_sites *sites, bool allocated)
 	json_t *rows = json_array();
 	pv_vec_each(site, &sites->all)
 		if (site->samples)
-			append(&rows, site_json(site, allocated));
+			pv_json_extend(&rows, site_json(site, allocated));
 	return rows;
 }
 
@@ -86,7 +70,7 @@ static json_t *series_json(const struct pv_profile *profile, const double *value
 {
 	json_t *series = json_array();
 	for (size_t i = 0; i < profile->point_count; i++)
-		append(&series, pv_json_estimate(values[i]));
+		pv_json_extend(&series, pv_json_estimate(values[i]));
 	return series;
 }
 
@@ -95,9 +79,12 @@ json_t *pv_json_suspects(const struct pv_profile *profile, const struct pv_sites
 	json_t *rows = json_array();
 	pv_vec_each(site, &sites->all)
 		if (site->is_growing && site->place)
-			append(&rows,
-			       joined(pv_json_site_place(site->place),
-				      json_pack("{so so so so}", "site",
+			pv_json_extend(
+				&rows,
+				pv_json_joined(
+					pv_json_site_place(site->place),
+					json_pack(
+						"{so so so so}", "site",
 						pv_json_count((uint64_t)(site - sites->all.items)),
 						"bytes", pv_json_estimate(site->bytes), "example",
 						pv_json_address(site->example), "over_time",
@@ -135,8 +122,10 @@ static json_t *bands_json(const struct pv_profile *profile, const struct pv_site
 			by_type ? json_pack("{so}", "type",
 					    pv_json_string(birthplace ? birthplace->type : NULL))
 				: pv_json_site_place(chosen[i]->place);
-		append(&rows, joined(name, json_pack("{so}", "bytes",
-						     series_json(profile, chosen[i]->over_time))));
+		pv_json_extend(&rows,
+			       pv_json_joined(name, json_pack("{so}", "bytes",
+							      series_json(profile,
+									  chosen[i]->over_time))));
 	}
 	return rows;
 }
@@ -150,10 +139,11 @@ json_t *pv_json_over_time(const struct pv_profile *profile, const struct pv_site
 		double bytes = 0;
 		pv_vec_each(site, &sites->all)
 			bytes += site->over_time[i];
-		append(&points,
-		       json_pack("{so so so so}", "gc", pv_json_count(point->gc), "allocated_bytes",
-				 pv_json_count(point->allocated_bytes), "elapsed_ns",
-				 pv_json_count(point->time_ns), "bytes", pv_json_estimate(bytes)));
+		pv_json_extend(&points,
+			       json_pack("{so so so so}", "gc", pv_json_count(point->gc),
+					 "allocated_bytes", pv_json_count(point->allocated_bytes),
+					 "elapsed_ns", pv_json_count(point->time_ns), "bytes",
+					 pv_json_estimate(bytes)));
 	}
 	return json_pack("{so so so so}", "points", points, "moment",
 			 pv_json_count(profile->moment_point), "sites",

@@ -36,10 +36,7 @@ static json_t *allocation_json(const struct pv_allocation *allocation)
 		pv_json_place(allocation->stack.items), "type", pv_json_string(allocation->type),
 		"thread", (json_int_t)allocation->thread, "stack_truncated",
 		allocation->stack_cut_short);
-	if (pv_succeeded(pv_json_add(place, rest)))
-		return place;
-	json_decref(place);
-	return NULL;
+	return pv_json_joined(place, rest);
 }
 
 static json_t *blame_json(const struct pv_blame *blame)
@@ -49,10 +46,7 @@ static json_t *blame_json(const struct pv_blame *blame)
 	json_t *place = pv_json_place(&blame->place);
 	json_t *rest = json_pack("{so so}", "via", pv_json_place(&blame->via), "thunks",
 				 pv_json_count(blame->thunks));
-	if (pv_succeeded(pv_json_add(place, rest)))
-		return place;
-	json_decref(place);
-	return NULL;
+	return pv_json_joined(place, rest);
 }
 
 json_t *pv_json_origin(const struct pv_trace *trace)

@@ -2,11 +2,45 @@
 
 #include <string.h>
 
+#define MOST_SPARE 16
+
+static void put_by(struct pv_memory *memory, struct pv_window *window)
+{
+	if (window->words != window->copy || memory->spare_count == MOST_SPARE) {
+		free(window);
+		return;
+	}
+	window->next_spare = memory->spare;
+	memory->spare = window;
+	memory->spare_count++;
+}
+
+static struct pv_window *new_window(struct pv_memory *memory, bool is_lent)
+{
+	struct pv_window *window = memory->spare;
+	if (is_lent || !window)
+		return malloc(sizeof(*window) + (is_lent ? 0 : PV_WINDOW_SIZE));
+	memory->spare = window->next_spare;
+	memory->spare_count--;
+	return window;
+}
+
 void pv_memory_clear(struct pv_memory *memory)
 {
-	pv_map_deinit(&memory->windows, free);
+	for (size_t i = 0; i < memory->windows.capacity; i++)
+		if (memory->windows.entries[i].value)
+			put_by(memory, memory->windows.entries[i].value);
+	pv_map_deinit(&memory->windows, NULL);
 	pv_error_free(memory->failure);
-	*memory = (struct pv_memory){.target = memory->target};
+	memory->failure = NULL;
+	memory->reads = 0;
+}
+
+void pv_memory_deinit(struct pv_memory *memory)
+{
+	pv_memory_clear(memory);
+	while (memory->spare)
+		free(new_window(memory, false));
 }
 
 void pv_memory_fail(struct pv_memory *memory, struct pv_error *error)
@@ -56,7 +90,7 @@ static struct pv_window *open_window(struct pv_memory *memory, pv_addr address)
 	pv_addr start = address - address % PV_WINDOW_SIZE;
 	const uint64_t *lent =
 		target->ops->borrow ? target->ops->borrow(target, start, PV_WINDOW_SIZE) : NULL;
-	struct pv_window *window = malloc(sizeof(*window) + (lent ? 0 : PV_WINDOW_SIZE));
+	struct pv_window *window = new_window(memory, lent);
 	if (!window) {
 		pv_memory_fail(memory, pv_error_no_memory());
 		return NULL;

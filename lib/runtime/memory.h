@@ -14,6 +14,7 @@
 struct pv_window {
 	const uint64_t *words; /* borrowed, or else `copy` */
 	bool filled[PV_WINDOW_SIZE / PV_PAGE_SIZE];
+	struct pv_window *next_spare;
 	bool ragged; /* some of it is not mapped, so it is read by the page */
 	uint64_t copy[];
 };
@@ -23,6 +24,9 @@ struct pv_memory {
 	struct pv_target *target;
 	struct pv_map windows; /* by address / PV_WINDOW_SIZE */
 	uint64_t reads;
+	/* A replay may stop a million times, and fresh pages are dear. */
+	struct pv_window *spare;
+	unsigned spare_count;
 	/*
 	 * The first failure that was more than missing memory, such as an interrupted debugger.
 	 * Nothing new is read until the owner has taken it.
@@ -32,6 +36,7 @@ struct pv_memory {
 
 /* Forgets everything; the cache may then be used again. */
 void pv_memory_clear(struct pv_memory *memory);
+void pv_memory_deinit(struct pv_memory *memory);
 /* Keeps `error` as the failure, unless there is one already. */
 void pv_memory_fail(struct pv_memory *memory, struct pv_error *error);
 /* The slow half of `pv_memory_at`. */

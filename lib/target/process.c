@@ -167,7 +167,7 @@ static bool add_mapping(struct process *process, char *line)
 	pv_addr start = strtoull(line, &at, 16);
 	pv_addr end = strtoull(at + 1, &at, 16);
 	uint64_t offset = strtoull(at + strlen(" rwxp"), NULL, 16);
-	return pv_mappings_add(&process->mappings, start, end, offset, name);
+	return pv_mappings_add(&process->mappings, start, end, offset, pv_unescape_map_name(name));
 }
 
 static struct pv_error *read_mappings(struct process *process, pid_t tid)

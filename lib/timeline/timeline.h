@@ -53,6 +53,10 @@ struct pv_run {
 	bool either_side;
 	/* A cancel is PV_STOP_INTERRUPTED, somewhere along the way, rather than an error. */
 	bool interruptible;
+	/* Part of a sweep forward, which will come back to no moment on its way. */
+	bool is_sweep;
+	/* It will be back where it started, so that moment is worth keeping at hand. */
+	bool comes_back;
 };
 
 /* A moment to come back to. Each timeline has its own kind. */
@@ -73,8 +77,9 @@ struct pv_timeline_ops {
 	void (*release)(struct pv_timeline *timeline, struct pv_mark *mark);
 	/* NULL where the timeline belongs to a front end. */
 	void (*destroy)(struct pv_timeline *timeline);
-	/* Only with `cheap_steps`. */
+	/* These two come only with `cheap_steps`. The second goes to where that count begins. */
 	struct pv_error *(*clock)(struct pv_timeline *timeline, struct pv_clock *clock);
+	struct pv_error *(*seek_event)(struct pv_timeline *timeline, uint64_t event);
 };
 
 /* The first member of each kind of timeline. */

@@ -74,10 +74,12 @@ struct pv_error *pv_task_watch(struct pv_task *task, const struct pv_watch *watc
 			bytewise |= control_bits(&(struct pv_watch){.size = 1}, i);
 	bool done = !bytewise || set_debug_register(task, DR_CONTROL, bytewise);
 	for (size_t i = 0; done && i < count; i++) {
-		done = set_debug_register(task, i, watches[i].address);
+		done = (task->watched[i] && task->watched[i] == watches[i].address) ||
+		       set_debug_register(task, i, watches[i].address);
 		task->watched[i] = watches[i].address;
 	}
-	if (!done || !set_debug_register(task, DR_CONTROL, control))
+	if (!done ||
+	    ((bytewise || control != task->dr7) && !set_debug_register(task, DR_CONTROL, control)))
 		return pv_error_errno("Cannot set a hardware watchpoint");
 	task->dr7 = control;
 	return NULL;

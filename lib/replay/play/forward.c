@@ -109,6 +109,8 @@ struct pv_error *pv_run_forward(struct pv_player *player, const struct pv_run *r
 {
 	struct forward forward = {0};
 	struct pv_error *error = pv_probes_init(&forward.probes, player, run);
+	if (!error && run->comes_back)
+		error = pv_player_save(player, player->now);
 	if (!error)
 		error = pv_probes_start(&forward.probes, player->now);
 	if (!error)

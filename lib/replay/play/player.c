@@ -55,8 +55,9 @@ static struct pv_error *keep_event(struct pv_player *player)
 struct pv_error *pv_player_advance(struct pv_player *player, struct pv_runner *runner)
 {
 	PV_TRY(pv_machine_advance(player->worker));
-	if (player->unsaved_ns >
-	    PV_MAX(SNAPSHOT_SPACING_NS, SNAPSHOT_SPACING_FORKS * player->snapshots.fork_ns))
+	if (!player->sweeping &&
+	    player->unsaved_ns >
+		    PV_MAX(SNAPSHOT_SPACING_NS, SNAPSHOT_SPACING_FORKS * player->snapshots.fork_ns))
 		PV_TRY(keep_event(player));
 	return pv_runner_start(runner, player->worker);
 }

@@ -24,6 +24,7 @@ struct pv_player {
 	uint64_t unsaved_ns;	   /* how long the worker has run since the last snapshot */
 	struct pv_probes *judging; /* while a run's `accept` is being asked */
 	bool running;		   /* the target is the worker, wherever that is */
+	bool sweeping;		   /* no snapshots are taken on the way */
 	bool must_finish;	   /* a cancel is ignored */
 	PV_VEC(struct pv_thread) threads;
 };

@@ -66,10 +66,11 @@ static struct pv_error *run(struct pv_timeline *timeline, const struct pv_run *r
 	struct pv_player *player = player_of(timeline);
 	player->running = true;
 	player->must_finish = false;
+	player->sweeping = request->is_sweep;
 	struct pv_error *error = request->direction == PV_FORWARD
 					 ? pv_run_forward(player, request, stop)
 					 : pv_run_backward(player, request, stop);
-	player->running = false;
+	player->running = player->sweeping = false;
 	player->target.epoch++;
 	return error;
 }
@@ -113,7 +114,8 @@ static struct pv_error *read_clock(struct pv_timeline *timeline, struct pv_clock
 
 static const struct pv_target_ops target_ops = {
 	.read = read_memory, .threads = list_threads, .images = list_images};
-static const struct pv_timeline_ops timeline_ops = {run, mark, seek, release, destroy, read_clock};
+static const struct pv_timeline_ops timeline_ops = {
+	run, mark, seek, release, destroy, read_clock, pv_replay_seek_event};
 
 struct pv_error *pv_replay_open(const char *directory, struct pv_progress *progress,
 				struct pv_timeline **timeline)

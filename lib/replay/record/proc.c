@@ -61,7 +61,7 @@ static struct pv_region parse_region(char *line)
 	region.shared = line[4] == 's';
 	region.offset = strtoull(line + 5, &line, 16);
 	region.inode = strtoull(strchrnul(line + 1, ' '), &line, 10);
-	region.name = strdup(line + strspn(line, " "));
+	region.name = strdup(pv_unescape_map_name(line + strspn(line, " ")));
 	return region;
 }
 

@@ -3,6 +3,7 @@
 
 #include "replay/remote/registers.h"
 #include "replay/remote/server.h"
+#include "replay/remote/sysroot.h"
 
 static bool open_registers(struct pv_remote *remote, struct pv_register_file *file,
 			   struct pv_regs *general)
@@ -93,7 +94,7 @@ static bool find_object(struct pv_remote *remote, const char **args, struct pv_t
 		pv_text_append(object, info->auxv, info->auxv_size);
 	} else if (pv_scan_literal(args, "exec-file:read:") && info->program < info->file_count) {
 		*args += strcspn(*args, ":");
-		pv_text_printf(object, "%s", info->files[info->program].name);
+		pv_sysroot_program_name(info, object);
 	} else {
 		return false;
 	}

@@ -53,6 +53,22 @@ static void link_both(int top, const struct pv_mapped_file *file)
 	link_file(top, "flat", basename(file->name), file->path);
 }
 
+void pv_sysroot_program_name(const struct pv_recording_info *info, struct pv_text *name)
+{
+	for (const char *at = info->files[info->program].name; *at; at++)
+		pv_text_append(name, (unsigned char)*at < ' ' || *at == 0x7f ? "?" : at, 1);
+}
+
+static void link_program(int top, const struct pv_recording_info *info)
+{
+	struct pv_mapped_file file = info->files[info->program];
+	struct pv_text name = {0};
+	pv_sysroot_program_name(info, &name);
+	file.name = name.data ? name.data : file.name;
+	link_both(top, &file);
+	pv_text_deinit(&name);
+}
+
 struct pv_error *pv_sysroot_fill(const char *directory, const struct pv_recording_info *info)
 {
 	int top = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -60,7 +76,7 @@ struct pv_error *pv_sysroot_fill(const char *directory, const struct pv_recordin
 		return pv_error_errno("Cannot open %s", directory);
 	/* Where a name was used twice, the first link stands: the program's, or else the latest. */
 	if (info->program < info->file_count)
-		link_both(top, &info->files[info->program]);
+		link_program(top, info);
 	for (size_t i = info->file_count; i-- > 0;)
 		link_both(top, &info->files[i]);
 	close(top);

@@ -29,7 +29,7 @@ static pv_addr next_call(struct pv_ghc *ghc, pv_addr at, pv_addr end, pv_addr re
 	return 0;
 }
 
-void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
+static void find_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
 {
 	struct pv_source source;
 	pv_ghc_place(ghc, return_address, place);
@@ -42,6 +42,14 @@ void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_p
 		place->line = source.line;
 		place->last_line = source.last_line;
 	}
+}
+
+void pv_ghc_return_place(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
+{
+	if (pv_map_recall(&ghc->return_places, return_address, place, sizeof(*place)))
+		return;
+	find_return_place(ghc, return_address, place);
+	pv_ghc_remember(ghc, &ghc->return_places, return_address, place, sizeof(*place));
 }
 
 /* Where the code from `pc` jumps, if it does so directly and without a branch first; else 0. */
@@ -141,7 +149,7 @@ static bool is_users_alias(struct pv_ghc *ghc, const struct pv_place *entry)
 	       pv_ghc_demangle(entry->symbol, &name) && name.is_users && name.name[0] != '$';
 }
 
-bool pv_ghc_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
+static bool find_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
 {
 	pv_addr callee = find_callee(ghc, return_address);
 	*place = (struct pv_place){0};
@@ -159,4 +167,14 @@ bool pv_ghc_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_plac
 		callee = note_exits(ghc, &entry, place);
 	}
 	return place->line;
+}
+
+bool pv_ghc_tail_call(struct pv_ghc *ghc, pv_addr return_address, struct pv_place *place)
+{
+	if (pv_map_recall(&ghc->tail_calls, return_address, place, sizeof(*place)))
+		return place->pc;
+	if (!find_tail_call(ghc, return_address, place))
+		*place = (struct pv_place){0};
+	pv_ghc_remember(ghc, &ghc->tail_calls, return_address, place, sizeof(*place));
+	return place->pc;
 }

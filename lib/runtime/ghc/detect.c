@@ -13,6 +13,7 @@
 #include "runtime/ghc/history.h"
 #include "runtime/ghc/holder.h"
 #include "runtime/ghc/locate.h"
+#include "runtime/ghc/lookahead.h"
 #include "runtime/ghc/outline.h"
 #include "runtime/ghc/place.h"
 #include "runtime/ghc/preview.h"
@@ -29,11 +30,17 @@ static void destroy(struct pv_runtime *runtime)
 {
 	struct pv_ghc *ghc = (struct pv_ghc *)runtime;
 	pv_ghc_forget(ghc);
+	pv_memory_deinit(&ghc->memory);
 	pv_vec_each(info, &ghc->types)
 		free(*info);
 	pv_vec_deinit(&ghc->types);
 	pv_map_deinit(&ghc->infos, NULL);
 	pv_map_deinit(&ghc->line_names, NULL);
+	pv_map_deinit(&ghc->places, free);
+	pv_map_deinit(&ghc->return_places, free);
+	pv_map_deinit(&ghc->tail_calls, free);
+	pv_map_deinit(&ghc->procedures, free);
+	pv_map_deinit(&ghc->lookaheads, pv_ghc_lookahead_free);
 	pv_pool_deinit(&ghc->strings);
 	free(ghc);
 }

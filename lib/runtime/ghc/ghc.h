@@ -43,7 +43,9 @@ struct pv_ghc {
 
 	struct pv_pool strings;
 	struct pv_map line_names; /* by pc: the binding that its line is in, or "" */
-	struct pv_map infos;	  /* by info pointer */
+	/* What has been worked out about code, by pc. A profile asks the same a million times. */
+	struct pv_map places, return_places, tail_calls, procedures, lookaheads;
+	struct pv_map infos; /* by info pointer */
 	PV_VEC(struct pv_ghc_info *) types;
 
 	/* Everything below is dropped when the target moves. */
@@ -86,6 +88,13 @@ static inline bool pv_ghc_allocated(struct pv_ghc *ghc, bool succeeded)
 	if (!succeeded)
 		pv_memory_fail(&ghc->memory, pv_error_no_memory());
 	return succeeded;
+}
+
+/* Not if something could not be read meanwhile. */
+static inline bool pv_ghc_remember(struct pv_ghc *ghc, struct pv_map *map, pv_addr pc,
+				   const void *value, size_t size)
+{
+	return !ghc->memory.failure && pv_map_remember(map, pc, value, size);
 }
 
 static inline uint64_t pv_ghc_word(struct pv_ghc *ghc, pv_addr address)

@@ -11,7 +11,7 @@
 		.blocked_exceptions = 88, .blocking_queues = 96}, \
 	.generation = {.size = (is_threaded) ? 384 : 232, .threads = 104, .weak_pointers = 112, \
 		       .collections = 128, .old_blocks = (is_threaded) ? 304 : 152, \
-		       .blocks = 8, .large_objects = 32, .mark = (is_threaded) ? 296 : 144, \
+		       .blocks = 8, .large_objects = 32, .mark = (is_threaded) ? 292 : 140, \
 		       .old_threads = (is_threaded) ? 368 : 216}, \
 	.registers = {.current_tso = 872, .current_nursery = 888}, \
 	.flags = {.size = 440, .generations = 76, .nonmoving = 72, .statistics = 8, \

@@ -220,7 +220,7 @@ static void follow(struct search *search, struct path path)
 	}
 }
 
-void pv_ghc_look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *ahead)
+static void look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *ahead)
 {
 	*ahead = (struct pv_ghc_lookahead){.lowest_hp = GHC_WORD};
 	struct search search = {.ghc = ghc, .ahead = ahead};
@@ -232,8 +232,24 @@ void pv_ghc_look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *
 	pv_map_deinit(&search.seen, NULL);
 }
 
-void pv_ghc_lookahead_deinit(struct pv_ghc_lookahead *ahead)
+static void deinit(struct pv_ghc_lookahead *ahead)
 {
 	pv_vec_deinit(&ahead->spill_slots);
 	pv_vec_deinit(&ahead->statics);
+}
+
+void pv_ghc_lookahead_free(void *ahead)
+{
+	deinit(ahead);
+	free(ahead);
+}
+
+void pv_ghc_look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *ahead)
+{
+	if (pv_map_recall(&ghc->lookaheads, pc, ahead, sizeof(*ahead)))
+		return;
+	look_ahead(ghc, pc, ahead);
+	if (!pv_ghc_allocated(ghc,
+			      pv_ghc_remember(ghc, &ghc->lookaheads, pc, ahead, sizeof(*ahead))))
+		deinit(ahead);
 }

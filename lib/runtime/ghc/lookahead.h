@@ -18,7 +18,9 @@ struct pv_ghc_lookahead {
 	pv_addr_vec statics; /* closures and SRTs; some may be other data */
 };
 
+/* Its lists last as long as the runtime, and are empty if the code could not be read. */
 void pv_ghc_look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *ahead);
-void pv_ghc_lookahead_deinit(struct pv_ghc_lookahead *ahead);
+/* For the values of `ghc->lookaheads`. */
+void pv_ghc_lookahead_free(void *ahead);
 
 #endif

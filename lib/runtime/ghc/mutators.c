@@ -65,7 +65,6 @@ static void examine(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, bool in_
 		pv_ghc_allocated(ghc, pv_vec_push(&mutator->spill_slots, regs[PV_RSP] + *offset));
 	pv_vec_each(closure, &ahead.statics)
 		pv_ghc_allocated(ghc, pv_vec_push(&mutator->statics, *closure));
-	pv_ghc_lookahead_deinit(&ahead);
 }
 
 /*

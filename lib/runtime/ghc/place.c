@@ -239,7 +239,7 @@ static pv_addr worker_of(struct pv_ghc *ghc, const struct pv_symbol *wrapper)
 	return found ? worker.address : 0;
 }
 
-void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
+static void find_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 {
 	struct pv_symbol symbol;
 	struct pv_source source;
@@ -272,7 +272,15 @@ void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 	place->is_users = is_users(ghc, place, &source);
 }
 
-static pv_addr procedure_start(struct pv_ghc *ghc, pv_addr pc)
+void pv_ghc_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
+{
+	if (pv_map_recall(&ghc->places, pc, place, sizeof(*place)))
+		return;
+	find_place(ghc, pc, place);
+	pv_ghc_remember(ghc, &ghc->places, pc, place, sizeof(*place));
+}
+
+static pv_addr find_procedure(struct pv_ghc *ghc, pv_addr pc)
 {
 	struct pv_source source;
 	struct pv_symbol symbol;
@@ -281,6 +289,16 @@ static pv_addr procedure_start(struct pv_ghc *ghc, pv_addr pc)
 	if (pv_symbols_before(ghc->runtime.symbols, pc, &symbol) && covers(&symbol, pc))
 		return symbol.address;
 	return 0;
+}
+
+static pv_addr procedure_start(struct pv_ghc *ghc, pv_addr pc)
+{
+	pv_addr start;
+	if (pv_map_recall(&ghc->procedures, pc, &start, sizeof(start)))
+		return start;
+	start = find_procedure(ghc, pc);
+	pv_ghc_remember(ghc, &ghc->procedures, pc, &start, sizeof(start));
+	return start;
 }
 
 bool pv_ghc_same_procedure(struct pv_ghc *ghc, pv_addr a, pv_addr b)

@@ -159,9 +159,11 @@ static bool is_lazy_type(struct pv_runtime *runtime, const char *text)
 static bool is_birth(struct pv_runtime *runtime, const struct pv_thread *thread,
 		     const struct pv_store *store, uint64_t *type)
 {
-	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct pv_ghc *ghc = (struct pv_ghc *)runtime;
 	pv_addr pc = thread->regs.r[PV_RIP];
-	const struct pv_ghc_info *info = pv_ghc_guess_info(ghc, store->after);
+	const struct pv_ghc_info *info = *type < ghc->types.count ? ghc->types.items[*type] : NULL;
+	if (!info || info->address != store->after)
+		info = pv_ghc_guess_info(pv_ghc_enter(runtime), store->after);
 	if (!info || (store->before == store->after && pv_ghc_in_c_library(ghc, pc)) ||
 	    (info->type == GHC_BLACKHOLE && pv_ghc_is_stg_code(ghc, pc)))
 		return false;
@@ -173,7 +175,7 @@ static bool is_birth(struct pv_runtime *runtime, const struct pv_thread *thread,
 static bool may_be_made(struct pv_runtime *runtime, const struct pv_thread *thread, pv_addr address,
 			pv_addr later)
 {
-	struct pv_ghc *ghc = pv_ghc_enter(runtime);
+	struct pv_ghc *ghc = (struct pv_ghc *)runtime;
 	pv_addr pc = thread->regs.r[PV_RIP], hp = thread->regs.r[PV_R12];
 	struct pv_place place;
 	if (later / GHC_BLOCK_SIZE != address / GHC_BLOCK_SIZE)
@@ -183,7 +185,7 @@ static bool may_be_made(struct pv_runtime *runtime, const struct pv_thread *thre
 		return false;
 	if (pv_ghc_is_stg_code(ghc, pc) && hp / GHC_BLOCK_SIZE == address / GHC_BLOCK_SIZE)
 		return later <= hp;
-	return later < pv_ghc_word(ghc, pv_ghc_descriptor(address) + GHC_BD_FREE);
+	return later < pv_ghc_word(pv_ghc_enter(runtime), pv_ghc_descriptor(address) + GHC_BD_FREE);
 }
 
 const struct pv_turnover_ops pv_ghc_turnover = {
