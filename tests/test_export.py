@@ -47,7 +47,8 @@ def test_the_events_of_one_object_are_its_trace(modules, tmp_path):
     assert (birth["event"], death["event"]) == ("birth", "death")
     assert (birth["address"], birth["gc"]) == (trace["allocation"]["address"],
                                                trace["allocation"]["gc"])
-    assert birth["blame"]["function"] == "Main.fromParser" and birth["at_moment"] == trace["address"]
+    assert birth["blame"]["function"] == "Main.fromParser"
+    assert birth["at_moment"] == trace["address"]
     assert [(each["gc"], each["from"], each["to"]) for each in moves[:len(trace["moves"])]] == [
         (each["gc"], each["from"], each["to"]) for each in trace["moves"]]
 

@@ -105,7 +105,8 @@ def test_colour(spawn, modules, settings, coloured):
 
 def test_a_script(modules):
     script = (
-        "\ufeff# How many?\r\n\r\nat break:look_here\r\n  objects Module --limit 2 --json  # two\r\n"
+        "\ufeff# How many?\r\n\r\nat break:look_here\r\n"
+        "  objects Module --limit 2 --json  # two\r\n"
         "frobnicate\r\nprovenance inspect '%2' --json")
     result = provenance("shell", modules.directory, input=script, status=2)
     listed, inspected = documents(result.stdout)
