@@ -30,8 +30,9 @@ static int ptrace_scope(void)
 static int try_tracing(void)
 {
 	pid_t child = fork();
-	while (child == 0)
-		pause();
+	if (child == 0)
+		for (;;)
+			pause();
 	if (child < 0)
 		return errno;
 	int cause = ptrace(PTRACE_SEIZE, child, NULL, NULL) ? errno : 0;
@@ -152,8 +153,8 @@ void pv_doctor_gdb(json_t *checks)
 	struct pv_error *error = pv_gdb_alone(&gdb);
 	if (!error) {
 		pv_words_add(&gdb.words, "-nx", "-batch", "-ex",
-			     "python __import__('sys').modules['provenance_gdb']; print('loaded', "
-			     "'into GDB', gdb.VERSION)");
+			     ("python __import__('sys').modules['provenance_gdb']; print('loaded', "
+			      "'into GDB', gdb.VERSION)"));
 		error = pv_child_run(&gdb, &status);
 	}
 	const char *version = output.data ? strstr(output.data, loaded) : NULL;

@@ -11,8 +11,8 @@
 
 /* If the extension did not load, GDB has said why, and should not stay open with no target. */
 #define CALL(function)                                                                             \
-	"python __import__('provenance_gdb')." function                                            \
-	" if 'provenance_gdb' in __import__('sys').modules else gdb.execute('quit 1')"
+	("python __import__('provenance_gdb')." function                                           \
+	 " if 'provenance_gdb' in __import__('sys').modules else gdb.execute('quit 1')")
 
 /* Command lines borrow these. */
 static char program_path[PATH_MAX], extension_path[PATH_MAX], exec_event[24];

@@ -343,7 +343,7 @@ static bool is_asked_for(const struct cohort *cohort, const struct pv_instances 
 			 const struct pv_object *object)
 {
 	const struct pv_profile_options *options = cohort->profiler->options;
-	if (options->object || !options->type)
+	if (options->object || !instances->graph)
 		return !options->object || object->address == options->object;
 	if (instances->texts)
 		return pv_marks_has(&instances->texts->cells, object->address);

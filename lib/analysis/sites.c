@@ -158,7 +158,7 @@ static void describe(struct pv_site *site, const struct member *members, size_t 
 		live = live || !sample->address || !sample->counts ? live : sample;
 		if (is_last || sample->birthplace != members[i + 1].sample->birthplace) {
 			bool is_typical =
-				stack_bytes > most ||
+				!site->typical || stack_bytes > most ||
 				(stack_bytes == most && sample->serial < site->typical->serial);
 			site->typical = is_typical ? (live ? live : sample) : site->typical;
 			site->example = live && (is_typical || !site->example) ? live->address
@@ -267,7 +267,7 @@ static bool gather(const struct pv_profile *profile, struct member *members, con
 		     end++)
 			add_up(&site, profile, &members[end], &own);
 		describe(&site, members + first, end - first);
-		site.place = pv_sample_place(site.typical, grouping);
+		site.place = site.typical ? pv_sample_place(site.typical, grouping) : NULL;
 		site.is_blamed = grouping == PV_BY_BLAME && site.typical->blame;
 		bound(&site, &own, all, sites->scale, profile->total.bytes && !sites->is_skewed);
 		measure_lives(&site, members + first, end - first);

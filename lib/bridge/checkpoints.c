@@ -35,7 +35,7 @@ static struct pv_error *ask_rr(struct pv_gdb_timeline *timeline, const char *nam
 		pv_text_printf(&packet, ":%s:-1", name);
 	if (argument)
 		pv_field_add(&packet, "%s", argument);
-	const char *reply;
+	const char *reply = "";
 	PV_TRY(exchange(timeline->bridge, &packet, &reply));
 	if (!pv_fields_parse(reply, fields))
 		pv_fields_deinit(fields);
