@@ -7,13 +7,13 @@ AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prot
 # loads, exports only what is marked PV_EXPORT.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-# libtool cannot install under a prefix that has a space, so install-exec-local does that.
+# libtool cannot install under a prefix that has a space, so install-exec-local installs these two.
 noinst_LTLIBRARIES += libprovenance.la
 libprovenance_la_LDFLAGS = -module -avoid-version -rpath /unused
 libprovenance_la_SOURCES =
 libprovenance_la_LIBADD = libcore.la
 
-bin_PROGRAMS = provenance
+noinst_PROGRAMS = provenance
 provenance_SOURCES =
 provenance_LDADD = libcore.la $(READLINE_LIBS)
 
@@ -21,8 +21,6 @@ provenance_LDADD = libcore.la $(READLINE_LIBS)
 check_PROGRAMS =
 LDADD = libcore.la -lcmocka
 TESTS = $(check_PROGRAMS)
-# Programs that only the Python tests run.
-noinst_PROGRAMS =
 
 EXTRA_DIST = README.md docs scripts testprogs tests .ci .clang-format .clang-tidy .flake8
 CLEANFILES =
@@ -38,14 +36,16 @@ check-fuzz: all
 	$(AM_V_at)$(TEST_PYTHON) -B '$(srcdir)/tests/fuzz/run.py' . $(FUZZ_EFFORT)
 .PHONY: check-c check-python check-fuzz
 
-install-exec-local:
-	$(MKDIR_P) "$(DESTDIR)$(libdir)"
+install-exec-local: provenance libprovenance.la
+	$(MKDIR_P) "$(DESTDIR)$(bindir)" "$(DESTDIR)$(libdir)"
+	$(INSTALL_PROGRAM) provenance "$(DESTDIR)$(bindir)/provenance"
 	$(INSTALL_PROGRAM) .libs/libprovenance.so "$(DESTDIR)$(libdir)/libprovenance.so"
 install-data-local: install-loader
 	$(MKDIR_P) "$(DESTDIR)$(docdir)/docs"
 	$(INSTALL_DATA) "$(srcdir)/README.md" "$(srcdir)/COPYING" "$(DESTDIR)$(docdir)"
 	$(INSTALL_DATA) "$(srcdir)"/docs/* "$(DESTDIR)$(docdir)/docs"
 uninstall-local:
+	rm -f "$(DESTDIR)$(bindir)/provenance"
 	rm -f "$(DESTDIR)$(libdir)/libprovenance.so" "$(DESTDIR)$(pkgdatadir)/provenance.gdb"
 	rm -f "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/COPYING"
 	for page in "$(srcdir)"/docs/*; do rm -f "$(DESTDIR)$(docdir)/docs/$${page##*/}"; done
