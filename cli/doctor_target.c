@@ -57,7 +57,8 @@ static void check_program(json_t *checks, const char *path)
 		return;
 	pv_doctor_note(checks, (struct pv_finding){.name = "target"},
 		       "It is a program. Record it with `provenance record`.");
-	struct pv_error *error = pv_runtime_detect(&nothing, symbols, &runtime);
+	struct pv_error *error =
+		pv_runtime_detect(&nothing, symbols, getenv(PV_ASSUME_LAYOUT_VARIABLE), &runtime);
 	if (error && error->code == PV_ERR_HEAP_UNAVAILABLE) {
 		pv_doctor_note(checks,
 			       (struct pv_finding){"runtime", PV_HEALTH_LIMITED,

@@ -52,6 +52,24 @@ static void raise_name(int argc, char **argv)
 	argv[0] = name;
 }
 
+/* Every command takes --assume-layout, and hands it on to GDB and the replayer by a variable. */
+static int take_layout(int argc, char **argv)
+{
+	static const char option[] = "--assume-layout";
+	for (int at = 1; at < argc && strcmp(argv[at], "--") != 0; at++) {
+		const char *rest = argv[at] + strlen(option);
+		if (strncmp(argv[at], option, strlen(option)) != 0 ||
+		    (*rest ? *rest != '=' : at + 1 == argc))
+			continue;
+		int words = *rest ? 1 : 2;
+		setenv(PV_ASSUME_LAYOUT_VARIABLE, *rest ? rest + 1 : argv[at + 1], true);
+		memmove(argv + at, argv + at + words,
+			(size_t)(argc - at - words + 1) * sizeof(*argv));
+		return argc - words;
+	}
+	return argc;
+}
+
 static bool asks_for_help(const char *word)
 {
 	return !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
@@ -60,6 +78,8 @@ static bool asks_for_help(const char *word)
 int main(int argc, char **argv)
 {
 	struct pv_reply reply = {0};
+	if (argc > 1 && strcmp(argv[1], "record") != 0 && strcmp(argv[1], "complete-words") != 0)
+		argc = take_layout(argc, argv);
 	/* Past a limit on file sizes, a write should fail and not kill. A recorded program keeps
 	 * its own. */
 	if (argc > 1 && pv_query_find(argv[1]))

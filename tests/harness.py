@@ -66,3 +66,11 @@ def documents(text):
             end = start + 1
         start = text.find("{", end)
     return found
+
+
+def ghc_version():
+    return run("ghc", "--numeric-version").stdout.strip()
+
+
+def ghc_since(*series):
+    return tuple(map(int, ghc_version().split("."))) >= series

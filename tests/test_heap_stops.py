@@ -1,9 +1,7 @@
-"""The heap wherever the program is stopped, and the programs whose heaps are refused."""
-import shutil
-
+"""The heap wherever the program is stopped."""
 import pytest
 
-from harness import SOURCE, documents, gdb, provenance, query, run
+from harness import documents, gdb, provenance, query
 
 ENTRIES = 50
 
@@ -92,50 +90,36 @@ def test_a_collection_ends_with_the_collectors_own_figures(build, tmp_path):
         assert census["bytes"] == int(rows[number - 1][2])
 
 
-def test_there_is_no_heap_before_during_and_after(running, record):
+def test_in_the_middle_of_a_collection_the_answer_is_partial(running, record):
+    directory = record(running, "1", "100000", "+RTS", "-G1").directory
+    cells = counts(query("census", directory, "--at", "gc:2"))["Main.Cell"]
+    copies = [f"break:evacuate:{hit}" for hit in (1, 30, 300, 3000)]
+    first = counts(query("census", directory, "--at", "gc:1"))["Main.Cell"]
+    for moment in [*copies, "break:stat_startGC:2", "break:gcStableNameTable:2",
+                   "break:resetNurseries:2"]:
+        census = query("census", directory, "--at", moment)
+        assert census["partial"] and "middle of a garbage collection" in census["warnings"][0]
+        live = {row["type"]: row["objects"] for row in census["types"]}
+        expected = cells if census["moment_details"]["collections"] else first
+        assert (live["Main.Cell"], live["Main.Entry"]) == (expected, ENTRIES), moment
+        [path] = query("retainers", directory, "Entry@1", "--at", moment)["paths"]
+        assert path["root"]["name"] == "Main.entries"
+    error = query("stats", directory, "--at", copies[0], status=1)["error"]
+    assert error["code"] == "heap-unavailable" and "--at gc:1" in error["message"]
+
+
+def test_a_heap_that_is_being_compacted_is_refused(running, record):
+    directory = record(running, "1", "300000", "+RTS", "-c").directory
+    error = query("census", directory, "--at", "break:compact:2", status=1)["error"]
+    assert error["code"] == "heap-unavailable" and "compacting" in error["message"]
+
+
+def test_there_is_no_heap_before_and_after(running, record):
     directory = record(running, "1", "100000").directory
     for moment, words in [("break:main", "no heap yet"), ("break:initStorage", "no heap yet"),
-                          ("break:stat_startGC", "--at gc:1"),
-                          ("break:traverseWeakPtrList", "--at gc:1"),
-                          ("break:resetNurseries:2", "--at gc:2"), ("end", "--at exit")]:
+                          ("end", "--at exit")]:
         error = query("census", directory, "--at", moment, status=1)["error"]
         assert error["code"] == "heap-unavailable" and words in error["message"], moment
     before = counts(query("census", directory, "--at", "break:GarbageCollect"))
     assert before["Main.Entry"] == ENTRIES
     assert "Main.Cell" not in counts(query("census", directory, "--at", "exit"))
-
-
-@pytest.mark.parametrize("flags, options", [(("-debug",), ()), ((), ("-c",)), ((), ("-G3",))])
-def test_other_builds_and_collectors_that_work(build, record, flags, options):
-    directory = record(build("Running.hs", *flags), "1", "200000", "+RTS", *options).directory
-    live = counts(query("census", directory, "--at", "break:look_here:190"))
-    assert (live["Main.Cell"], live["Main.Entry"]) == (189999, ENTRIES)
-
-
-def refusal(record, program, *args):
-    return query("census", record(program, *args).directory, "--at", "end", status=1)["error"]
-
-
-def test_what_cannot_be_read_is_refused_by_name(build, record, tmp_path):
-    program = build("Running.hs")
-    stripped, newer = tmp_path / "stripped", tmp_path / "newer"
-    run("strip", "-o", stripped, program)
-    shutil.copy(program, newer)
-    newer.write_bytes(program.read_bytes().replace(b"\x009.0.2\0", b"\x009.9.9\0"))
-    for other, words in [(stripped, "stripped"), (newer, "GHC 9.9.9"),
-                         (build("Running.hs", "-dynamic"), "-dynamic")]:
-        error = refusal(record, other, "1", "10")
-        assert error["code"] == "unsupported" and words in error["message"]
-    error = refusal(record, shutil.which("true"))
-    assert error["code"] == "no-runtime" and "not a Haskell program" in error["message"]
-    nonmoving = record(program, "1", "2000", "+RTS", "-xn").directory
-    error = query("census", nonmoving, "--at", "break:look_here", status=1)["error"]
-    assert error["code"] == "unsupported" and "nonmoving" in error["message"]
-
-
-@pytest.mark.parametrize("flavour", [(), ("-DTHREADED_RTS",)])
-def test_layouts_are_those_of_the_installed_headers(tmp_path, flavour):
-    headers = run("ghc", "--print-libdir").stdout.strip() + "/include"
-    run("gcc", *flavour, "-isystem", headers, "-I", SOURCE / "lib", "-o", tmp_path / "check",
-        SOURCE / "tests/tools/ghc_layout.c", SOURCE / "lib/runtime/ghc/layout.c")
-    assert run(tmp_path / "check").stdout == ""

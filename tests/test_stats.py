@@ -120,6 +120,6 @@ def test_a_process_a_core_and_gdb(build, tmp_path):
         assert document["history"] is None
 
 
-def test_watching_is_not_built(after_major):
+def test_only_a_process_can_be_watched(after_major):
     error = query("stats", *after_major("items")[2], "--watch", "1", status=2)["error"]
-    assert "not built yet" in error["message"]
+    assert "running process" in error["message"]

@@ -1,6 +1,7 @@
 """Cores and live processes as targets, and things that are neither."""
 import contextlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TIMEOUT, provenance, query, run
+from harness import PROGRAM, TIMEOUT, provenance, query, run
 
 COUNT = 5000
 
@@ -47,10 +48,38 @@ def test_a_process_is_read_and_runs_on(build):
         document = query("census", f"pid:{process.pid}")
         assert items(document) == COUNT and document["moment"] == "now"
         assert document["moment_details"]["thread"] == process.pid
-        for words in (("census", "--at", "peak"), ("census", "--diff", "peak"),
-                      ("trace", "Item@1")):
+        for words in (("census", "--at", "peak"), ("census", "--diff", "peak")):
             error = query(words[0], f"pid:{process.pid}", *words[1:], status=1)["error"]
             assert error["code"] == "no-recording" and "provenance record" in error["message"]
+
+
+def test_a_process_runs_on_while_its_copy_is_examined(build, tmp_path):
+    """By the order of system calls: nothing of the process is read or written once it is let go."""
+    with running(build("Phases.hs", "-threaded"), "wait", 200000) as process:
+        result = run("strace", "-y", "-o", tmp_path / "calls", "-e",
+                     "ptrace,pread64,pwrite64,write,process_vm_writev", PROGRAM, "dominators",
+                     f"pid:{process.pid}")
+    calls = (tmp_path / "calls").read_text()
+    stopped, _, after = calls.rpartition("PTRACE_DETACH")
+    assert "Main.Item" in result.stdout and f"/proc/{process.pid}/mem" in stopped
+    assert f"/proc/{process.pid}/mem" not in after
+    assert set(re.findall(r"PTRACE_(\w+)", calls)) == {"SEIZE", "INTERRUPT", "GETREGS", "DETACH"}
+    assert not re.search(r"pwrite64|process_vm_writev|write\(\d+</proc", calls)
+
+
+@pytest.mark.parametrize("flags", [(), ("-threaded",)])
+def test_a_stripped_program_is_named_and_answered_in_part(build, record, tmp_path, flags):
+    run("strip", "-o", tmp_path / "Phases", build("Phases.hs", *flags))
+    with running(tmp_path / "Phases") as process:
+        census = query("census", f"pid:{process.pid}")
+        assert items(census) == COUNT and census["partial"] and "stripped" in census["warnings"][0]
+        answer = query("retainers", f"pid:{process.pid}", "Item@1")
+        assert answer["partial"] and answer["paths"][0]["root"]["kind"] == "stack"
+        error = query("stats", f"pid:{process.pid}", status=1)["error"]
+        assert error["code"] == "unsupported" and "stripped" in error["message"]
+    error = query("census", record(tmp_path / "Phases", "crash", 10, status=None).directory,
+                  status=1)["error"]
+    assert error["code"] == "unsupported" and "stripped" in error["message"]
 
 
 def test_a_process_whose_file_is_gone(build, tmp_path):

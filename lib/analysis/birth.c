@@ -177,6 +177,8 @@ static struct pv_error *search(const struct pv_tracer *tracer, struct pv_shortcu
 	pv_addr address = birth->address;
 	struct pv_fence fence;
 	PV_TRY(runtime->ops->history->fence(runtime, address, &fence));
+	if (fence.closes_first)
+		return back_to_closing(tracer, address, &fence, stop);
 	while (!birth->slid_from) {
 		pv_addr from;
 		*stop = (struct pv_stop){.reason = PV_STOP_EDGE};

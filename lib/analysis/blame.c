@@ -45,7 +45,7 @@ static bool fits(const char *pattern, int length, const struct pv_place *place)
 	return fit;
 }
 
-static bool is_mine(const struct pv_blame_rules *rules, const struct pv_place *place)
+bool pv_is_mine(const struct pv_blame_rules *rules, const struct pv_place *place)
 {
 	if (!rules->mine)
 		return place->is_users;
@@ -69,7 +69,7 @@ static struct pv_error *deciding_frame(struct inquiry *inquiry, const struct pv_
 		inquiry->stack.count = 0;
 		PV_TRY(runtime->ops->stack(runtime, thread, limit, &inquiry->stack));
 		pv_vec_each(frame, &inquiry->stack)
-			if (!*deciding && (frame->thunk || is_mine(inquiry->rules, frame)))
+			if (!*deciding && (frame->thunk || pv_is_mine(inquiry->rules, frame)))
 				*deciding = frame;
 		if (*deciding || inquiry->stack.count < limit || limit == MOST_FRAMES)
 			break;
@@ -90,7 +90,7 @@ static void note_forcer(const struct inquiry *inquiry, const pv_place_vec *stack
 	struct pv_blame *blame = inquiry->blame;
 	bool lazy = false;
 	pv_vec_each(frame, stack) {
-		if (lazy && is_mine(inquiry->rules, frame)) {
+		if (lazy && pv_is_mine(inquiry->rules, frame)) {
 			bool is_other = !same_line(frame, &blame->place);
 			if (is_other || (!blame->forced_by.pc && !frame->thunk))
 				blame->forced_by = *frame;
@@ -105,7 +105,7 @@ static void note_forcer(const struct inquiry *inquiry, const pv_place_vec *stack
 static void note_via(struct inquiry *inquiry, const struct pv_place *frame)
 {
 	for (const struct pv_place *inner = inquiry->stack.items; inner <= frame; inner++)
-		if (inner->function && !inner->in_runtime && !is_mine(inquiry->rules, inner))
+		if (inner->function && !inner->in_runtime && !pv_is_mine(inquiry->rules, inner))
 			inquiry->blame->via = *inner;
 }
 
@@ -121,7 +121,7 @@ static void prefer_own_line(struct inquiry *inquiry, const struct pv_birth *birt
 	struct pv_place own = {0};
 	if (code)
 		runtime->ops->place(runtime, code, &own);
-	if (own.line && is_mine(inquiry->rules, &own) &&
+	if (own.line && pv_is_mine(inquiry->rules, &own) &&
 	    (!blamed->function || (own.function && !strcmp(own.function, blamed->function))))
 		*blamed = own;
 }
@@ -138,11 +138,11 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 		const struct pv_place *code = inquiry->stack.items;
 		while (code < frame && code->in_runtime)
 			code++;
-		frame = is_mine(inquiry->rules, code) ? code : NULL;
+		frame = pv_is_mine(inquiry->rules, code) ? code : NULL;
 	}
 	if (frame)
 		note_via(inquiry, frame);
-	if (frame && is_mine(inquiry->rules, frame))
+	if (frame && pv_is_mine(inquiry->rules, frame))
 		inquiry->blame->place = *frame;
 	prefer_own_line(inquiry, birth);
 	if (frame && !inquiry->blame->place.pc)
@@ -155,7 +155,7 @@ static pv_addr library_thunk(void *context, const struct pv_thread *thread)
 	struct inquiry *inquiry = context;
 	const struct pv_place *frame;
 	if (!pv_succeeded(deciding_frame(inquiry, thread, &frame)) || !frame ||
-	    is_mine(inquiry->rules, frame))
+	    pv_is_mine(inquiry->rules, frame))
 		return 0;
 	return frame->thunk;
 }

@@ -37,5 +37,6 @@ struct pv_verdict {
 struct pv_error *pv_judge_birth(const struct pv_tracer *tracer, const struct pv_birth *birth,
 				const struct pv_blame_rules *rules, size_t frames,
 				struct pv_verdict *verdict);
+bool pv_is_mine(const struct pv_blame_rules *rules, const struct pv_place *place);
 
 #endif

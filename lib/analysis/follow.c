@@ -81,6 +81,11 @@ static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
 	struct pv_stop stop;
 	PV_TRY(pv_target_word(runtime->target, address, &watch.header));
 	PV_TRY(runtime->ops->history->fence(runtime, address, &watch.fence));
+	if (watch.fence.closes_first)
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"The object is in a part of the heap where nothing moves, and `follow` "
+			"cannot tell when it is swept. `export --format events` can.");
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
 				       &watch.probes[COLLECTION_END]));
 	watch.probes[HEADER] = pv_probe_word(PV_PROBE_CHANGE, address);

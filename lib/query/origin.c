@@ -13,14 +13,47 @@ struct pv_error *pv_request_blame_rules(const struct pv_request *request,
 	return pv_request_number(request, "thunks", &rules->most_thunks);
 }
 
+/* Takes `unrecorded`, which says how to get the whole answer. */
+static struct pv_error *add_birthmark(struct pv_session *session, struct pv_runtime *runtime,
+				      const struct pv_object *object,
+				      const struct pv_blame_rules *rules,
+				      struct pv_error *unrecorded, json_t *keys)
+{
+	struct pv_birthmark mark = {0};
+	const struct pv_place *blame = NULL;
+	struct pv_error *error = runtime->ops->birthmark(runtime, object, &mark);
+	if (!error && !mark.source) {
+		pv_vec_deinit(&mark.places);
+		return unrecorded;
+	}
+	pv_vec_each(place, &mark.places)
+		if (!blame && !mark.candidates && place->line && pv_is_mine(rules, place))
+			blame = place;
+	if (mark.candidates)
+		pv_session_partial(session, "Which instruction it was cannot be told. %s",
+				   unrecorded->message);
+	else if (!error)
+		pv_session_warn(session, "Moves, and the very instruction, cannot be told. %s",
+				unrecorded->message);
+	if (!error)
+		error = pv_json_add(keys, pv_json_birthmark(&mark, blame));
+	pv_error_free(unrecorded);
+	pv_vec_deinit(&mark.places);
+	return error;
+}
+
 struct pv_error *pv_add_origin(struct pv_session *session, const struct pv_object *object,
 			       struct pv_trace *trace, json_t *keys)
 {
 	struct pv_tracer tracer;
 	PV_TRY(pv_session_runtime(session, &tracer.runtime));
-	PV_TRY(pv_session_timeline(session, &tracer.timeline));
-	if (object->storage != PV_STORAGE_STATIC)
+	if (object->storage != PV_STORAGE_STATIC) {
+		struct pv_error *unrecorded = pv_session_timeline(session, &tracer.timeline);
+		if (unrecorded)
+			return add_birthmark(session, tracer.runtime, object, trace->rules,
+					     unrecorded, keys);
 		PV_TRY(pv_trace(&tracer, object->address, trace));
+	}
 	if (trace->allocation.address && tracer.runtime->no_lines_advice)
 		pv_session_warn(session, "%s", tracer.runtime->no_lines_advice);
 	if (trace->blame.why_not)
@@ -40,7 +73,8 @@ static struct pv_error *add_site(struct pv_session *session, const struct pv_bla
 		runtime, strtoull(pv_json_get_string(step, "address"), NULL, 16), &object));
 	struct pv_error *error = pv_add_origin(session, &object, &trace, step);
 	pv_trace_deinit(&trace);
-	if (error && (error->code == PV_ERR_CANNOT_TELL || error->code == PV_ERR_UNSUPPORTED)) {
+	if (error && (error->code == PV_ERR_CANNOT_TELL || error->code == PV_ERR_UNSUPPORTED ||
+		      error->code == PV_ERR_NO_RECORDING)) {
 		pv_session_partial(session, "%s", error->message);
 		pv_error_free(error);
 		return NULL;

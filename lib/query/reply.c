@@ -39,10 +39,11 @@ static json_t *warning_list(const struct pv_text *warnings)
 
 static json_t *envelope(const struct pv_answer_notes *notes)
 {
-	return json_pack("{si so so sb so}", "schema", SCHEMA, "moment",
+	return json_pack("{si so so sb so so}", "schema", SCHEMA, "moment",
 			 pv_json_string(notes->moment.name), "moment_details",
 			 pv_moment_details(&notes->moment), "partial", notes->partial, "warnings",
-			 warning_list(&notes->warnings));
+			 warning_list(&notes->warnings), "assumed_layout",
+			 pv_json_string(notes->assumed_layout));
 }
 
 static int append_json(const char *bytes, size_t size, void *out)
@@ -86,6 +87,9 @@ static void write_moment(const json_t *document, struct pv_text *out)
 		pv_text_printf(out, ", after ");
 		pv_write_counted(out, pv_json_get_count(details, "collections"), "collection");
 	}
+	if (pv_json_get_string(document, "assumed_layout"))
+		pv_text_printf(out, ". The layout of %s is assumed",
+			       pv_json_get_string(document, "assumed_layout"));
 	pv_text_printf(out, ".%s\n",
 		       json_is_true(json_object_get(document, "partial"))
 			       ? " This answer is partial."
@@ -175,6 +179,7 @@ void pv_request_answer(const struct pv_request *request, struct pv_session *sess
 		pv_query_help(request->query, request->front_end, &reply->out);
 		return;
 	}
+	pv_session_assume_layout(session, pv_request_option(request, "assume-layout"));
 	json_t *document = ask(request, session, reply);
 	if (!document)
 		return;

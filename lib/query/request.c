@@ -6,6 +6,8 @@
 
 const struct pv_option pv_common_options[] = {
 	{"json", NULL, "answer with one JSON document"},
+	{"assume-layout", "VERSION",
+	 "read an unsupported runtime as this version, if its checks pass"},
 	{"help", NULL, "show this help"},
 	{0},
 };

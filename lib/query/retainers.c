@@ -138,9 +138,6 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	bool is_type;
 	PV_TRY(pv_request_number(request, "limit", &limit));
 	bool sites = pv_request_option(request, "sites");
-	struct pv_timeline *timeline;
-	if (sites)
-		PV_TRY(pv_session_timeline(session, &timeline));
 	PV_TRY(pv_session_is_type(session, text, &is_type));
 	PV_TRY(is_type ? answer_type(session, request, text, limit, document)
 		       : answer_object(session, request, text, document));
@@ -161,7 +158,7 @@ const struct pv_query pv_query_retainers = {
 		(const struct pv_option[]){
 			{"limit", "N",
 			 "for a type, list N paths (default: 10 in text, all in JSON)"},
-			{"sites", NULL, "also say who built each link; needs a recording"},
+			{"sites", NULL, "also say who built each link; best on a recording"},
 			PV_BLAME_OPTIONS,
 			{0},
 		},

@@ -5,7 +5,7 @@
 
 #define NO_LIMIT UINT64_MAX
 #define DEFAULT_LOOKS 20
-/* By default the process runs for at least this many times as long as it was last stopped. */
+/* By default the process runs for at least this many times as long as the last look took. */
 #define RUNNING_SHARE 3
 
 struct watch {

@@ -21,8 +21,11 @@ static struct pv_error *choose_timeline(struct subject *subject)
 		return pv_error(PV_ERR_USAGE, "--timeline takes gdb or direct, not \"%s\".",
 				wanted);
 	PV_TRY(pv_session_runtime(subject->session, &subject->tracer.runtime));
-	PV_TRY(pv_session_timeline(subject->session, &subject->tracer.timeline));
-	if (!wanted || !strcmp(wanted, subject->tracer.timeline->name))
+	struct pv_error *unrecorded =
+		pv_session_timeline(subject->session, &subject->tracer.timeline);
+	if (unrecorded && (wanted || pv_request_query(subject->request)->moves))
+		return unrecorded;
+	if (!pv_succeeded(unrecorded) || !wanted || !strcmp(wanted, subject->tracer.timeline->name))
 		return NULL;
 	return pv_error(
 		PV_ERR_UNSUPPORTED,
@@ -41,6 +44,8 @@ static struct pv_error *find(struct subject *subject, struct pv_mark **origin)
 	PV_TRY(pv_session_heap(session, &heap));
 	PV_TRY(pv_session_pointer(session, pv_request_operand(subject->request), &subject->object,
 				  &pointer));
+	if (!subject->object.address && !subject->tracer.timeline)
+		PV_TRY(pv_heap_resolve(heap, pointer, &subject->object));
 	if (!subject->object.address)
 		PV_TRY(pv_find_subject(&subject->tracer, heap, pointer, &subject->object, origin,
 				       &unchecked));
@@ -55,12 +60,13 @@ static struct pv_error *find(struct subject *subject, struct pv_mark **origin)
 static struct pv_error *describe(const struct subject *subject, json_t *document)
 {
 	const struct pv_object *object = &subject->object;
-	return pv_json_add(document, json_pack("{so so ss ss so}", "address",
-					       pv_json_address(object->address), "type",
-					       pv_json_string(subject->type), "timeline",
-					       subject->tracer.timeline->name, "storage",
-					       pv_storage_name(object->storage), "indirectee",
-					       pv_json_address(object->indirectee)));
+	return pv_json_add(
+		document,
+		json_pack("{so so ss? ss so}", "address", pv_json_address(object->address), "type",
+			  pv_json_string(subject->type), "timeline",
+			  subject->tracer.timeline ? subject->tracer.timeline->name : NULL,
+			  "storage", pv_storage_name(object->storage), "indirectee",
+			  pv_json_address(object->indirectee)));
 }
 
 static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
@@ -89,7 +95,10 @@ static struct pv_error *add_trace(const struct subject *subject, struct pv_trace
 {
 	struct pv_error *error = pv_add_origin(subject->session, &subject->object, trace, document);
 	if (!error)
-		error = pv_json_add(document, pv_json_moves(trace));
+		error = pv_json_add(document, subject->tracer.timeline || subject->object.storage ==
+										  PV_STORAGE_STATIC
+						      ? pv_json_moves(trace)
+						      : json_pack("{sn}", "moves"));
 	pv_trace_deinit(trace);
 	return error;
 }

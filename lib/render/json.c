@@ -48,7 +48,8 @@ json_t *pv_json_place(const struct pv_place *place)
 {
 	if (!place || !(place->function || place->file || place->pc || place->symbol))
 		return json_null();
-	return json_pack("{so so so so so so}", "function", pv_json_string(place->function), "file",
+	return json_pack("{so so so so so so so}", "function", pv_json_string(place->function),
+			 "module", pv_json_string(place->module), "file",
 			 pv_json_string(place->file), "line",
 			 place->line ? json_integer(place->line) : json_null(), "last_line",
 			 place->last_line ? json_integer(place->last_line) : json_null(), "pc",

@@ -58,11 +58,26 @@ json_t *pv_json_origin(const struct pv_trace *trace)
 			 pv_json_place(&trace->blame.forced_by));
 }
 
+json_t *pv_json_birthmark(const struct pv_birthmark *mark, const struct pv_place *blame)
+{
+	json_t *places = pv_json_places(mark->places.items, mark->places.count);
+	json_t *place = mark->candidates
+				? json_pack("{sn sn sn sn}", "function", "file", "line", "pc")
+				: json_copy(json_array_get(places, 0));
+	json_t *rest = json_pack("{sn sn ss so so so}", "address", "gc", "source", mark->source,
+				 "stack", mark->candidates ? json_array() : places, "candidates",
+				 mark->candidates ? places : json_null(), "candidate_count",
+				 mark->candidates ? pv_json_count(mark->candidates) : json_null());
+	return json_pack("{so so sn}", "allocation", pv_json_joined(place, rest), "blame",
+			 pv_json_place(blame), "forced_by");
+}
+
 json_t *pv_json_site(const json_t *origin)
 {
 	json_t *blame = json_object_get(origin, "blame");
 	json_t *site = json_is_object(blame) ? blame : json_object_get(origin, "allocation");
-	return json_is_object(site) ? site : NULL;
+	return json_is_object(site) && !json_is_array(json_object_get(site, "candidates")) ? site
+											   : NULL;
 }
 
 json_t *pv_json_moves(const struct pv_trace *trace)
@@ -182,6 +197,44 @@ static void write_allocation(struct pv_text *out, const json_t *document)
 			       pv_json_get_string(document, "indirectee"));
 }
 
+static void write_candidates(struct pv_text *out, const json_t *allocation)
+{
+	const json_t *candidates = json_object_get(allocation, "candidates");
+	uint64_t count = pv_json_get_count(allocation, "candidate_count");
+	size_t at = 0;
+	pv_text_printf(out, " can have been built by ");
+	pv_write_counted(out, count, "instruction");
+	pv_text_printf(out, ". The candidates:\n");
+	for (size_t lines = 0; at < json_array_size(candidates) && lines < MOST_CALLERS_SHOWN;
+	     lines++) {
+		const json_t *place = json_array_get(candidates, at);
+		while (at < json_array_size(candidates) &&
+		       reads_alike(place, json_array_get(candidates, at)))
+			at++;
+		pv_text_printf(out, "  ");
+		pv_write_place(out, place);
+		pv_text_printf(out, "\n");
+	}
+	if (at < count)
+		pv_text_printf(out, "  and %" PRIu64 " more\n", count - at);
+}
+
+static void write_birthmark(struct pv_text *out, const json_t *document)
+{
+	const json_t *allocation = json_object_get(document, "allocation");
+	write_subject(out, document);
+	if (has_value(allocation, "source", "candidates")) {
+		write_candidates(out, allocation);
+		return;
+	}
+	bool is_exact = has_value(allocation, "source", "ipe");
+	pv_text_printf(out,
+		       is_exact ? " was allocated by " : " was allocated under the cost centre ");
+	pv_write_place(out, allocation);
+	pv_text_printf(out, is_exact ? ", as its info table says\n" : "\n");
+	write_callers(out, allocation);
+}
+
 static void write_moves(struct pv_text *out, const json_t *moves)
 {
 	struct pv_table table = {.columns = "llll", .indent = 2};
@@ -205,6 +258,10 @@ void pv_write_trace(const json_t *document, struct pv_text *out)
 		pv_text_printf(out, " is static: it is part of the program's files, so nobody "
 				    "allocated it, and it never moves.\n");
 		write_note(out, document);
+		return;
+	}
+	if (json_is_null(moves)) {
+		write_birthmark(out, document);
 		return;
 	}
 	write_allocation(out, document);

@@ -7,6 +7,8 @@
 
 /* `allocation`, `blame` and `forced_by`. A static object's trace is empty. */
 json_t *pv_json_origin(const struct pv_trace *trace);
+/* The same three keys, from what the object itself shows. */
+json_t *pv_json_birthmark(const struct pv_birthmark *mark, const struct pv_place *blame);
 /* Of an object with those keys: the blame, or else the allocation; NULL if it has neither. */
 json_t *pv_json_site(const json_t *origin);
 /* The program's own frames; or the first, if the runtime made the object with none on the stack. */

@@ -93,6 +93,10 @@ void pv_write_place(struct pv_text *out, const json_t *place)
 {
 	const char *function = pv_json_get_string(place, "function");
 	pv_write_safe(out, function ? function : "an unknown function");
+	if (pv_json_get_string(place, "module")) {
+		pv_text_printf(out, " in ");
+		pv_write_key(out, place, "module");
+	}
 	if (pv_json_get_string(place, "file")) {
 		pv_text_printf(out, " at ");
 		write_line(out, place);

@@ -15,7 +15,13 @@
  */
 struct pv_fence {
 	pv_addr word;
-	uint64_t low, high;
+	uint64_t mask;	    /* the low bits that count */
+	uint64_t low, high; /* the range may wrap around */
+	/*
+	 * The word comes into the range just before the address is handed out, and leaves it only
+	 * some time after the occupant has gone. Then that store is the one to go back to.
+	 */
+	bool closes_first;
 	/* The next collection ends the stay, though the word may say so only later. */
 	bool until_next_collection;
 	/* The entry of a routine that slides objects about unseen by the fence, or 0. */
@@ -24,7 +30,7 @@ struct pv_fence {
 
 static inline bool pv_fence_holds(const struct pv_fence *fence, uint64_t value)
 {
-	return value >= fence->low && value <= fence->high;
+	return ((value - fence->low) & fence->mask) <= ((fence->high - fence->low) & fence->mask);
 }
 
 /* A store to one word, as seen going forward. */

@@ -13,7 +13,7 @@ static const struct {
 	/* Leaves `runtime` NULL if the program is not its own, and fails if it is but is unusable.
 	 */
 	struct pv_error *(*detect)(struct pv_target *target, struct pv_symbols *symbols,
-				   struct pv_runtime **runtime);
+				   const char *assumed, struct pv_runtime **runtime);
 	const char
 		*markers[2]; /* strings that such a program has, however it is linked or stripped */
 } runtimes[] = {
@@ -21,11 +21,11 @@ static const struct {
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
-				   struct pv_runtime **runtime)
+				   const char *assumed, struct pv_runtime **runtime)
 {
 	*runtime = NULL;
 	for (size_t i = 0; i < PV_COUNT(runtimes); i++) {
-		PV_TRY(runtimes[i].detect(target, symbols, runtime));
+		PV_TRY(runtimes[i].detect(target, symbols, assumed, runtime));
 		if (*runtime)
 			return NULL;
 	}

@@ -17,6 +17,7 @@ struct pv_place {
 	unsigned line;
 	unsigned last_line; /* if the code is known only to be from some line up to this one */
 	pv_addr pc;
+	const char *module; /* where there is no function, if this much is known */
 	const char *symbol; /* the ELF symbol that covers pc, or failing that the one before it */
 	bool in_runtime;    /* part of the runtime system, not of the program or its libraries */
 	bool is_users;	    /* by the runtime's best guess, written by the user and not a library's
@@ -160,6 +161,7 @@ struct pv_collection {
 	uint64_t number;
 	unsigned generation; /* the oldest that it collected */
 	bool is_full;	     /* if not, `live_bytes` includes the garbage in older generations */
+	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
 	uint64_t live_bytes, copied_bytes;
 	uint64_t allocated_bytes; /* since the one before */
 	uint64_t unmovable_bytes; /* of `live_bytes` */
@@ -184,6 +186,15 @@ struct pv_function_entry {
 	pv_addr address;    /* each call that was not inlined comes here once */
 	const char *name;   /* in full */
 	const char *caveat; /* a sentence if some calls may go elsewhere, or NULL */
+};
+
+/* What an object itself shows of where it was made. Starts as {0}. */
+struct pv_birthmark {
+	const char *source; /* as JSON gives it; NULL if there is nothing */
+	/* A stack, from the innermost place; or some of `candidates` instructions, if that is not
+	 * 0. */
+	pv_place_vec places;
+	uint64_t candidates;
 };
 
 struct pv_runtime;
@@ -284,6 +295,9 @@ struct pv_runtime_ops {
 	struct pv_error *(*preview)(struct pv_runtime *runtime, const struct pv_object *object,
 				    size_t width, struct pv_text *out);
 
+	struct pv_error *(*birthmark)(struct pv_runtime *runtime, const struct pv_object *object,
+				      struct pv_birthmark *mark);
+
 	const char *(*representation)(struct pv_runtime *runtime, uint64_t type);
 	/* Where the code is that all objects of a type have, if they have any. */
 	void (*type_place)(struct pv_runtime *runtime, uint64_t type, struct pv_place *place);
@@ -305,14 +319,19 @@ struct pv_runtime {
 	struct pv_symbols *symbols;
 	/* Advice for when places have no lines, or NULL if the program has them. */
 	const char *no_lines_advice;
+	const char *assumed_layout; /* the version that it is read as, if that is not its own */
+	const char *warning;	    /* for every answer, or NULL */
+	bool is_partial;	    /* every answer is, for that reason */
 };
 
 /*
  * Finds which runtime the program has, from its files alone, so this works before the program has
- * started. PV_ERR_NO_RUNTIME if none. The target and the symbols must outlast it.
+ * started. PV_ERR_NO_RUNTIME if none, and PV_ERR_HEAP_UNAVAILABLE if it is in a library that is not
+ * loaded. `assumed` may name a version to try for one that is unknown. The target and the symbols
+ * must outlast it.
  */
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
-				   struct pv_runtime **runtime);
+				   const char *assumed, struct pv_runtime **runtime);
 /* A quick guess from an executable alone, such as "Haskell". NULL if it has none of the runtimes.
  */
 const char *pv_runtime_language_of(const char *path);

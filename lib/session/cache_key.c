@@ -92,6 +92,7 @@ bool pv_cache_key(struct pv_session *session, uint64_t *key)
 	const struct pv_recording_info *info = pv_replay_info(session->host.timeline);
 	/* A log that is still being written may have grown since it was opened. */
 	*key = info->last_event << 2 | info->ending;
+	mix(key, session->assumed_layout, strlen(session->assumed_layout));
 	for (size_t i = 0; i < info->file_count; i++)
 		mix_debug_file(key, &info->files[i]);
 	return dl_iterate_phdr(mix_own_build, key) && mix_log(key, session->directory);

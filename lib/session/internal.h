@@ -27,6 +27,7 @@ struct pv_session {
 	struct pv_runtime *runtime;
 	struct pv_heap *heap;
 	uint64_t symbols_epoch;
+	char assumed_layout[PV_CAUSE_MAX]; /* empty for none */
 	bool answering;
 	struct pv_results *results; /* lent; may be NULL */
 
@@ -73,6 +74,8 @@ struct pv_error *pv_recall_moment(struct pv_session *session, const char *moment
 
 /* Drops the symbols, the runtime and the heap. */
 void pv_forget_program(struct pv_session *session);
+/* Makes the target a copy of the process as it now is. */
+struct pv_error *pv_session_capture(struct pv_session *session);
 struct pv_times pv_process_times(const struct pv_session *session);
 
 /* Runs forward to the end of a collection. */

@@ -29,8 +29,9 @@ struct pv_error *pv_seek_runtime(struct pv_session *session, struct pv_runtime *
 	for (bool more = true;;) {
 		struct pv_probe loader;
 		struct pv_error *error = pv_session_runtime(session, runtime);
-		if (!error || error->code != PV_ERR_NO_RUNTIME || !more ||
-		    !pv_loader_probe(session->symbols, &loader))
+		bool may_load = error && (error->code == PV_ERR_NO_RUNTIME ||
+					  error->code == PV_ERR_HEAP_UNAVAILABLE);
+		if (!may_load || !more || !pv_loader_probe(session->symbols, &loader))
 			return error;
 		pv_error_free(error);
 		PV_TRY(run_to(session, &loader, &more));

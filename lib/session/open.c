@@ -16,10 +16,6 @@
 
 #define TARGETS "A target is a recording's directory, a core file or pid:N."
 
-/* With pauses that double up to the longest, these tries span about ten seconds. */
-#define ATTACH_TRIES 200
-#define LONGEST_PAUSE_US 50000
-
 static bool has_file(const char *directory, const char *name)
 {
 	char *path = pv_format("%s/%s", directory, name);
@@ -92,14 +88,6 @@ static struct pv_error *open_file(struct pv_session *session, const char *path, 
 	return pv_core_open(path, exe, &session->target_warnings, &session->host.target);
 }
 
-static bool is_collecting(struct pv_session *session)
-{
-	struct pv_runtime *runtime;
-	enum pv_phase phase;
-	return pv_succeeded(pv_session_runtime(session, &runtime)) &&
-	       pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_COLLECTING;
-}
-
 static struct pv_error *attach(struct pv_session *session, const char *number)
 {
 	uint64_t pid = pv_parse_ordinal(number);
@@ -107,7 +95,8 @@ static struct pv_error *attach(struct pv_session *session, const char *number)
 		return pv_error(PV_ERR_USAGE, "pid:%s names no process. Write it as in pid:1234.",
 				number);
 	session->pid = (int)pid;
-	return pv_process_open((pid_t)pid, &session->host.target);
+	PV_TRY(pv_process_open((pid_t)pid, &session->host.target));
+	return pv_session_capture(session);
 }
 
 static struct pv_error *open_target(struct pv_session *session, const char *name, const char *exe)
@@ -134,8 +123,8 @@ static struct pv_error *open_target(struct pv_session *session, const char *name
 					       : attach(session, name + 4);
 }
 
-static struct pv_error *open_once(const char *name, const char *exe, struct pv_progress *progress,
-				  struct pv_session **session)
+struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_progress *progress,
+				 struct pv_session **session)
 {
 	PV_TRY(pv_session_host(&(struct pv_host){0}, progress, session));
 	struct pv_error *error = open_target(*session, name, exe);
@@ -144,24 +133,6 @@ static struct pv_error *open_once(const char *name, const char *exe, struct pv_p
 		*session = NULL;
 	}
 	return error;
-}
-
-struct pv_error *pv_session_open(const char *name, const char *exe, struct pv_progress *progress,
-				 struct pv_session **session)
-{
-	/* A heap cannot be read in mid-collection, so a process caught there may run on. */
-	useconds_t pause = 1000;
-	for (int tries = 1;; tries++) {
-		PV_TRY(open_once(name, exe, progress, session));
-		if ((*session)->origin != PV_ORIGIN_PROCESS || tries == ATTACH_TRIES ||
-		    !is_collecting(*session))
-			return NULL;
-		pv_session_destroy(*session);
-		*session = NULL;
-		PV_TRY(pv_progress_tick(progress, "Waiting for a collection to end", 0, 0));
-		usleep(pause);
-		pause = PV_MIN(pause * 2, LONGEST_PAUSE_US);
-	}
 }
 
 struct pv_error *pv_session_reopen(struct pv_session *session, struct pv_session **other)
@@ -175,5 +146,7 @@ struct pv_error *pv_session_reopen(struct pv_session *session, struct pv_session
 			PV_ERR_UNSUPPORTED,
 			"Here GDB has no named moments. Take it to the other moment and ask "
 			"again, or ask on the command line.");
-	return open_once(session->directory, NULL, session->progress, other);
+	PV_TRY(pv_session_open(session->directory, NULL, session->progress, other));
+	pv_session_assume_layout(*other, session->assumed_layout);
+	return NULL;
 }

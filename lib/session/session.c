@@ -1,6 +1,17 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "session/internal.h"
+
+static void forget_runtime(struct pv_session *session)
+{
+	if (session->heap)
+		pv_heap_destroy(session->heap);
+	if (session->runtime)
+		session->runtime->ops->destroy(session->runtime);
+	session->heap = NULL;
+	session->runtime = NULL;
+}
 
 struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress *progress,
 				 struct pv_session **session)
@@ -10,7 +21,19 @@ struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress 
 		return pv_error_no_memory();
 	**session =
 		(struct pv_session){.origin = PV_ORIGIN_HOST, .host = *host, .progress = progress};
+	pv_session_assume_layout(*session, NULL);
 	return NULL;
+}
+
+void pv_session_assume_layout(struct pv_session *session, const char *version)
+{
+	char wanted[sizeof(session->assumed_layout)];
+	version = version ? version : getenv(PV_ASSUME_LAYOUT_VARIABLE);
+	snprintf(wanted, sizeof(wanted), "%s", version ? version : "");
+	if (!strcmp(wanted, session->assumed_layout))
+		return;
+	forget_runtime(session);
+	memcpy(session->assumed_layout, wanted, sizeof(wanted));
 }
 
 void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *host)
@@ -21,13 +44,8 @@ void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *
 
 void pv_forget_program(struct pv_session *session)
 {
-	if (session->heap)
-		pv_heap_destroy(session->heap);
-	if (session->runtime)
-		session->runtime->ops->destroy(session->runtime);
+	forget_runtime(session);
 	pv_symbols_destroy(session->symbols);
-	session->heap = NULL;
-	session->runtime = NULL;
 	session->symbols = NULL;
 }
 
@@ -116,7 +134,9 @@ struct pv_error *pv_session_runtime(struct pv_session *session, struct pv_runtim
 	struct pv_symbols *symbols;
 	PV_TRY(pv_session_symbols(session, &symbols));
 	if (!session->runtime) {
-		PV_TRY(pv_runtime_detect(session->host.target, symbols, runtime));
+		PV_TRY(pv_runtime_detect(session->host.target, symbols,
+					 *session->assumed_layout ? session->assumed_layout : NULL,
+					 runtime));
 		session->runtime = *runtime;
 	}
 	*runtime = session->runtime;
@@ -211,7 +231,13 @@ void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_ans
 		describe_moment(session);
 	}
 	session->moment_epoch = session->host.target->epoch;
-	*notes = (struct pv_answer_notes){.moment = session->moment, .partial = session->partial};
+	const struct pv_runtime *runtime = session->runtime;
+	if (runtime && runtime->warning)
+		pv_session_warn(session, "%s", runtime->warning);
+	*notes = (struct pv_answer_notes){
+		.moment = session->moment,
+		.assumed_layout = runtime ? runtime->assumed_layout : NULL,
+		.partial = session->partial || (runtime && runtime->is_partial)};
 	const struct pv_text *both[] = {&session->target_warnings, &session->warnings};
 	for (size_t i = 0; i < PV_COUNT(both); i++) {
 		if (both[i]->length)

@@ -33,6 +33,9 @@ struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress 
 				 struct pv_session **session);
 /* Lends a debugger's `evaluate` to a session that opened its own target. */
 void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *host);
+#define PV_ASSUME_LAYOUT_VARIABLE "PROVENANCE_ASSUME_LAYOUT"
+/* Between answers: the version to read the runtime as. For NULL, that variable's, if it is set. */
+void pv_session_assume_layout(struct pv_session *session, const char *version);
 void pv_session_destroy(struct pv_session *session);
 
 /* Goes to a MOMENT of the built-in replayer, or to the default one if `moment` is NULL. */
@@ -82,7 +85,8 @@ struct pv_session_moment {
 
 struct pv_answer_notes {
 	struct pv_session_moment moment;
-	struct pv_text warnings; /* one to a line; the caller's to free */
+	struct pv_text warnings;    /* one to a line; the caller's to free */
+	const char *assumed_layout; /* a constant, or NULL */
 	bool partial;
 };
 

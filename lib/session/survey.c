@@ -22,7 +22,9 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 	struct pv_collection last;
 	PV_TRY(pv_note_collection(survey->session, survey->collection_start_ns, false, &last));
 	survey->reached.allocated_bytes += last.allocated_bytes;
-	survey->cycle += last.is_full;
+	survey->cycle +=
+		last.is_full || (last.is_estimate && last.live_bytes < survey->last_figure);
+	survey->last_figure = last.live_bytes;
 	if (survey->candidates.count && last.live_bytes <= survey->best)
 		return NULL;
 	if (last.is_full)

@@ -38,7 +38,7 @@ struct pv_survey {
 	PV_VEC(struct pv_candidate) candidates; /* in order of time */
 	size_t next_marked;
 	int64_t collection_start_ns;
-	uint64_t cycle;
+	uint64_t cycle, last_figure;
 	uint64_t best; /* the most that a settled candidate has */
 
 	PV_VEC(struct pv_blow) blows; /* in order of time */

@@ -1,4 +1,5 @@
-/* A process over time: what the kernel has counted of it, and letting it run between two looks. */
+/* A process over time: copying it, what the kernel has counted of it, and waiting between two
+ * looks. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,9 +8,12 @@
 
 #include "base/file.h"
 #include "session/internal.h"
+#include "target/process.h"
 
 #define SECOND_NS INT64_C(1000000000)
 #define LONGEST_NAP_NS 50000000
+/* With pauses that double up to the longest nap, these tries span about ten seconds. */
+#define CAPTURE_TRIES 200
 
 /* Fields of /proc/N/stat, counting from 1. */
 enum {
@@ -62,32 +66,31 @@ static struct pv_error *gone(void)
 	return pv_error(PV_ERR_NO_TARGET, "The process has ended.");
 }
 
-static struct pv_error *no_memory(struct pv_target *target, pv_addr address, void *buffer,
-				  size_t size)
+static bool is_collecting(struct pv_session *session)
 {
-	return gone();
+	struct pv_runtime *runtime;
+	enum pv_phase phase;
+	return pv_succeeded(pv_session_runtime(session, &runtime)) &&
+	       pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_COLLECTING;
 }
 
-static struct pv_error *no_threads(struct pv_target *target, const struct pv_thread **threads,
-				   size_t *count)
+/* Its symbols are read while it runs. One that is caught in mid-collection may run on, too. */
+struct pv_error *pv_session_capture(struct pv_session *session)
 {
-	return gone();
-}
-
-static struct pv_error *no_images(struct pv_target *target, const struct pv_image **images,
-				  size_t *count)
-{
-	return gone();
-}
-
-static void let_go(struct pv_session *session)
-{
-	static const struct pv_target_ops ops = {
-		.read = no_memory, .threads = no_threads, .images = no_images};
-	static struct pv_target nothing = {.ops = &ops};
-	pv_forget_program(session);
-	pv_target_destroy(session->host.target);
-	session->host.target = &nothing;
+	struct pv_target *target = session->host.target;
+	struct pv_runtime *runtime;
+	useconds_t pause = 1000;
+	pv_error_free(pv_session_runtime(session, &runtime));
+	for (int tries = 1;; tries++) {
+		PV_TRY(pv_process_stop(target));
+		if (tries == CAPTURE_TRIES || !is_collecting(session))
+			return pv_process_copy(target, session->progress);
+		pv_process_resume(target);
+		PV_TRY(pv_progress_tick(session->progress, "Waiting for a collection to end", 0,
+					0));
+		usleep(pause);
+		pause = PV_MIN(pause * 2, LONGEST_NAP_NS / 1000);
+	}
 }
 
 /* Its number may have been given to another process, which must not be stopped. */
@@ -110,25 +113,13 @@ static struct pv_error *wait_for(const struct pv_session *session, int64_t start
 struct pv_error *pv_session_let_run(struct pv_session *session, uint64_t ns, const char *activity)
 {
 	int64_t fields[START_FIELD + 1];
-	struct pv_session *again;
-	char name[32];
 	if (!read_status(session->pid, fields))
 		return gone();
-	let_go(session);
 	PV_TRY(wait_for(session, fields[START_FIELD], ns, activity));
-	snprintf(name, sizeof(name), "pid:%d", session->pid);
-	PV_TRY(pv_session_open(name, NULL, session->progress, &again));
-	struct pv_target *nothing = session->host.target;
-	session->host.target = again->host.target;
-	session->symbols = again->symbols;
-	session->symbols_epoch = again->symbols_epoch;
-	session->runtime = again->runtime;
-	again->host.target = nothing;
-	again->symbols = NULL;
-	again->runtime = NULL;
-	pv_session_destroy(again);
+	session->answering = false;
+	struct pv_error *error = pv_session_capture(session);
 	pv_session_begin_answer(session);
-	return NULL;
+	return error;
 }
 
 bool pv_session_has_ended(const struct pv_session *session, const struct pv_error *error)

@@ -45,19 +45,37 @@ void pv_frames_destroy(struct pv_frames *frames)
 	free(frames);
 }
 
+static Dwarf_Fde find_entry(struct pv_frames *frames, size_t which, pv_addr pc, Dwarf_Addr *low,
+			    Dwarf_Addr *high)
+{
+	struct frame_list *list = &frames->lists[which];
+	Dwarf_Fde fde;
+	if (!list->tried && (which ? dwarf_get_fde_list : dwarf_get_fde_list_eh)(
+				    frames->dwarf, &list->cies, &list->cie_count, &list->fdes,
+				    &list->fde_count, NULL) != DW_DLV_OK)
+		list->fdes = NULL;
+	list->tried = true;
+	return list->fdes && dwarf_get_fde_at_pc(list->fdes, pc, &fde, low, high, NULL) == DW_DLV_OK
+		       ? fde
+		       : NULL;
+}
+
+bool pv_frames_function(struct pv_frames *frames, pv_addr pc, pv_addr *start, uint64_t *size)
+{
+	Dwarf_Addr first, last;
+	if (!frames || !find_entry(frames, 0, pc, &first, &last))
+		return false;
+	*start = first;
+	*size = last + 1 - first;
+	return true;
+}
+
 static bool find_rules(struct pv_frames *frames, pv_addr pc, Dwarf_Regtable3 *rules)
 {
 	for (size_t i = 0; i < PV_COUNT(frames->lists); i++) {
-		struct frame_list *list = &frames->lists[i];
-		if (!list->tried && (i ? dwarf_get_fde_list : dwarf_get_fde_list_eh)(
-					    frames->dwarf, &list->cies, &list->cie_count,
-					    &list->fdes, &list->fde_count, NULL) != DW_DLV_OK)
-			list->fdes = NULL;
-		list->tried = true;
-		Dwarf_Fde fde;
 		Dwarf_Addr low, high, row;
-		if (list->fdes &&
-		    dwarf_get_fde_at_pc(list->fdes, pc, &fde, &low, &high, NULL) == DW_DLV_OK)
+		Dwarf_Fde fde = find_entry(frames, i, pc, &low, &high);
+		if (fde)
 			return dwarf_get_fde_info_for_all_regs3(fde, pc, rules, &row, NULL) ==
 			       DW_DLV_OK;
 	}

@@ -14,5 +14,7 @@ void pv_frames_destroy(struct pv_frames *frames);
 bool pv_frames_unwind(struct pv_frames *frames, pv_addr pc, struct pv_regs *regs,
 		      bool (*read_word)(void *context, pv_addr address, uint64_t *word),
 		      void *context);
+/* By .eh_frame alone. */
+bool pv_frames_function(struct pv_frames *frames, pv_addr pc, pv_addr *start, uint64_t *size);
 
 #endif

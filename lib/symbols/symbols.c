@@ -28,6 +28,7 @@ struct module {
 
 struct pv_symbols {
 	PV_VEC(struct module) modules; /* the program first */
+	PV_VEC(struct pv_symbol) restored;
 };
 
 static enum pv_segment kind_of(const GElf_Phdr *segment)
@@ -109,6 +110,7 @@ void pv_symbols_destroy(struct pv_symbols *symbols)
 		free((char *)module->image.name);
 	}
 	pv_vec_deinit(&symbols->modules);
+	pv_vec_deinit(&symbols->restored);
 	free(symbols);
 }
 
@@ -189,6 +191,12 @@ static struct pv_symbol loaded(const struct module *module, const struct pv_symb
 bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_symbol *symbol)
 {
 	bool found = false;
+	pv_vec_each(restored, &symbols->restored) {
+		if (strcmp(restored->name, name) != 0)
+			continue;
+		*symbol = *restored;
+		return true;
+	}
 	pv_vec_each(module, &symbols->modules) {
 		const struct pv_symbol *entry = pv_symbol_table_find(table_of(module), name);
 		/* ld.so has private copies of libc's functions, which the program never calls. */
@@ -203,18 +211,41 @@ bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_sym
 	return found;
 }
 
-bool pv_symbols_before(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol)
+static bool nearest(struct pv_symbols *symbols, pv_addr address, bool after,
+		    struct pv_symbol *symbol)
 {
 	struct module *module = module_at(symbols, address);
 	if (!module)
 		return false;
 	const struct extent *section = extent_at(&module->sections, address - module->bias);
 	const struct pv_symbol *found =
-		section ? pv_symbol_table_before(table_of(module), address - module->bias) : NULL;
-	if (!found || found->address < section->start)
+		section ? pv_symbol_table_near(table_of(module), address - module->bias, after)
+			: NULL;
+	if (!found || found->address - section->start >= section->size)
 		return false;
 	*symbol = loaded(module, found);
 	return true;
+}
+
+bool pv_symbols_before(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol)
+{
+	pv_vec_each(restored, &symbols->restored) {
+		if (address - restored->address >= restored->size)
+			continue;
+		*symbol = *restored;
+		return true;
+	}
+	return nearest(symbols, address, false, symbol);
+}
+
+bool pv_symbols_after(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol)
+{
+	return nearest(symbols, address, true, symbol);
+}
+
+bool pv_symbols_restore(struct pv_symbols *symbols, const struct pv_symbol *symbol)
+{
+	return pv_vec_push(&symbols->restored, *symbol);
 }
 
 void pv_symbols_each(struct pv_symbols *symbols,
@@ -240,27 +271,73 @@ enum pv_segment pv_symbols_segment(struct pv_symbols *symbols, pv_addr address,
 		      : PV_SEGMENT_NONE;
 }
 
-bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, const void **bytes,
-				size_t *size)
+const struct pv_image *pv_symbols_image(struct pv_symbols *symbols, size_t index)
 {
-	struct module *program = program_of(symbols);
-	return program && pv_elf_section_bytes(&program->file, name, bytes, size);
+	return index < symbols->modules.count ? &symbols->modules.items[index].image : NULL;
+}
+
+/* An image that we have handed out is the first member of its module. */
+static struct module *module_of(const struct pv_image *image)
+{
+	return (struct module *)image;
+}
+
+bool pv_symbols_is_stripped(struct pv_symbols *symbols, const struct pv_image *image)
+{
+	struct module *module = module_of(image);
+	GElf_Shdr header;
+	return !module->file.elf ||
+	       (!pv_elf_section(&module->file, ".symtab", &header) && !debug_file(module)->elf);
+}
+
+bool pv_symbols_section(struct pv_symbols *symbols, const struct pv_image *image, const char *name,
+			struct pv_section *section)
+{
+	const struct module *module = module_of(image);
+	GElf_Shdr header;
+	const void *bytes = NULL;
+	if (!module || !module->file.elf || !pv_elf_section(&module->file, name, &header))
+		return false;
+	size_t size = header.sh_size;
+	if (header.sh_type != SHT_NOBITS &&
+	    !pv_elf_section_bytes(&module->file, name, &bytes, &size))
+		return false;
+	*section = (struct pv_section){header.sh_addr + module->bias, size, bytes};
+	return true;
 }
 
 uint64_t pv_symbols_initial_word(struct pv_symbols *symbols, pv_addr address)
 {
-	struct module *program = program_of(symbols);
-	GElf_Shdr header;
-	const void *bytes;
-	size_t size;
+	const struct module *module = module_at(symbols, address);
+	struct pv_section data;
 	uint64_t word = 0;
-	if (!program || !pv_elf_section(&program->file, ".data", &header) ||
-	    !pv_elf_section_bytes(&program->file, ".data", &bytes, &size))
+	if (!module || !pv_symbols_section(symbols, &module->image, ".data", &data) || !data.bytes)
 		return 0;
-	uint64_t offset = address - program->bias - header.sh_addr;
-	if (offset < size && size - offset >= sizeof(word))
-		memcpy(&word, (const char *)bytes + offset, sizeof(word));
-	return word;
+	uint64_t offset = address - data.address;
+	if (offset < data.size && data.size - offset >= sizeof(word))
+		memcpy(&word, data.bytes + offset, sizeof(word));
+	return word ? word + module->bias : 0;
+}
+
+static struct module *with_frames(struct module *module)
+{
+	if (module && !module->frames_read) {
+		module->frames = pv_frames_create(&module->file);
+		module->debug_frames = pv_frames_create(debug_file(module));
+		module->frames_read = true;
+	}
+	return module;
+}
+
+bool pv_symbols_function(struct pv_symbols *symbols, pv_addr pc, struct pv_symbol *function)
+{
+	const struct module *module = with_frames(module_at(symbols, pc));
+	struct pv_symbol linked = {.is_function = true, .in_code = true};
+	if (!module ||
+	    !pv_frames_function(module->frames, pc - module->bias, &linked.address, &linked.size))
+		return false;
+	*function = loaded(module, &linked);
+	return true;
 }
 
 bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols)
@@ -319,14 +396,9 @@ bool pv_symbols_unwind(struct pv_symbols *symbols, struct pv_regs *regs, bool in
 {
 	/* After a call that never returns, the return address is already in the next function. */
 	pv_addr pc = regs->r[PV_RIP] - !innermost;
-	struct module *module = module_at(symbols, pc);
+	const struct module *module = with_frames(module_at(symbols, pc));
 	if (!module)
 		return false;
-	if (!module->frames_read) {
-		module->frames = pv_frames_create(&module->file);
-		module->debug_frames = pv_frames_create(debug_file(module));
-		module->frames_read = true;
-	}
 	pc -= module->bias;
 	return pv_frames_unwind(module->frames, pc, regs, read_word, context) ||
 	       pv_frames_unwind(module->debug_frames, pc, regs, read_word, context);

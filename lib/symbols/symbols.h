@@ -57,6 +57,10 @@ bool pv_symbols_made_from(const struct pv_symbols *symbols, const struct pv_imag
 bool pv_symbols_find(struct pv_symbols *symbols, const char *name, struct pv_symbol *symbol);
 /* The nearest symbol at or before `address`, in the same section. It may not reach that far. */
 bool pv_symbols_before(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol);
+/* The nearest symbol after `address`, in the same section. */
+bool pv_symbols_after(struct pv_symbols *symbols, pv_addr address, struct pv_symbol *symbol);
+/* Adds a symbol that its file has lost, for `find` and `before`. Its name is not copied. */
+bool pv_symbols_restore(struct pv_symbols *symbols, const struct pv_symbol *symbol);
 /* Calls `visit` for each defined symbol, until it returns false. */
 void pv_symbols_each(struct pv_symbols *symbols,
 		     bool (*visit)(void *context, const struct pv_symbol *symbol), void *context);
@@ -70,11 +74,22 @@ enum pv_segment {
 /* The kind of loadable segment that holds `address`. `image` may be NULL. */
 enum pv_segment pv_symbols_segment(struct pv_symbols *symbols, pv_addr address,
 				   const struct pv_image **image);
-/* A section of the program itself, loaded or not, as bytes of its file. */
-bool pv_symbols_program_section(struct pv_symbols *symbols, const char *name, const void **bytes,
-				size_t *size);
-/* A word of the program's own `.data`, as its file has it. 0 for any other address. */
+/* The program comes first. NULL past the last. */
+const struct pv_image *pv_symbols_image(struct pv_symbols *symbols, size_t index);
+/* Whether the image has only the symbols that it exports. */
+bool pv_symbols_is_stripped(struct pv_symbols *symbols, const struct pv_image *image);
+
+struct pv_section {
+	pv_addr address;
+	uint64_t size;
+	const uint8_t *bytes; /* as its file has them; NULL if it has none, as .bss */
+};
+bool pv_symbols_section(struct pv_symbols *symbols, const struct pv_image *image, const char *name,
+			struct pv_section *section);
+/* A word of an image's `.data`, as its file has it and the loader then moved it; else 0. */
 uint64_t pv_symbols_initial_word(struct pv_symbols *symbols, pv_addr address);
+/* The function that .eh_frame has at `pc`, as C compilers write it. It has no name. */
+bool pv_symbols_function(struct pv_symbols *symbols, pv_addr pc, struct pv_symbol *function);
 
 /* Whether the program itself has DWARF, in its own file or in a separate one. */
 bool pv_symbols_program_has_dwarf(struct pv_symbols *symbols);

@@ -137,7 +137,8 @@ static int compare_positions(const void *left, const void *right)
 	return a->rank != b->rank ? PV_COMPARE(a->rank, b->rank) : PV_COMPARE(b->entry, a->entry);
 }
 
-const struct pv_symbol *pv_symbol_table_before(struct pv_symbol_table *table, pv_addr address)
+const struct pv_symbol *pv_symbol_table_near(struct pv_symbol_table *table, pv_addr address,
+					     bool after)
 {
 	if (!table->by_address.count && pv_vec_reserve(&table->by_address, table->entries.count)) {
 		for (uint32_t i = 0; i < table->entries.count; i++) {
@@ -148,7 +149,8 @@ const struct pv_symbol *pv_symbol_table_before(struct pv_symbol_table *table, pv
 		table->by_address.count = table->entries.count;
 		pv_vec_sort(&table->by_address, compare_positions);
 	}
-	size_t count = pv_vec_count_up_to(&table->by_address, address);
-	return count ? &table->entries.items[table->by_address.items[count - 1].entry].symbol
-		     : NULL;
+	size_t index = pv_vec_count_up_to(&table->by_address, address) - !after;
+	return index < table->by_address.count
+		       ? &table->entries.items[table->by_address.items[index].entry].symbol
+		       : NULL;
 }

@@ -28,6 +28,8 @@ void pv_symbol_table_init(struct pv_symbol_table *table, const struct pv_elf *fi
 			  const struct pv_elf *debug);
 void pv_symbol_table_deinit(struct pv_symbol_table *table);
 const struct pv_symbol *pv_symbol_table_find(const struct pv_symbol_table *table, const char *name);
-const struct pv_symbol *pv_symbol_table_before(struct pv_symbol_table *table, pv_addr address);
+/* The nearest at or before the address, or else the nearest after it. */
+const struct pv_symbol *pv_symbol_table_near(struct pv_symbol_table *table, pv_addr address,
+					     bool after);
 
 #endif

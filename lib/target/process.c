@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "target/copy.h"
 #include "target/mappings.h"
 
 #define PROC_PATH_SIZE 64
@@ -29,14 +30,45 @@ struct process {
 	PV_VEC(struct pv_thread) threads;
 	pv_mapping_vec mappings;
 	pv_image_vec images;
+	PV_VEC(int) files; /* one for each image, or -1 */
+	pv_copy_vec copy;  /* of all that can change: its own memory, and its images' data */
 };
+
+/* What is neither copied nor an image's code, such as a mapped file, is read as it now stands. */
+static bool read_piece(struct process *process, pv_addr address, void *buffer, size_t *size)
+{
+	const uint8_t *copied = pv_copy_find(&process->copy, address, size);
+	if (copied)
+		return memcpy(buffer, copied, *size);
+	*size = PV_MIN(*size, PV_PAGE_SIZE - address % PV_PAGE_SIZE);
+	const struct pv_mapping *mapping = pv_mappings_find(&process->mappings, address);
+	if (process->tracees.count)
+		return pv_read_whole(process->memory, address, buffer, *size);
+	for (size_t i = 0; mapping && i < process->files.count; i++)
+		if (!strcmp(process->images.items[i].name, mapping->name) &&
+		    pv_read_whole(process->files.items[i],
+				  mapping->offset + (address - mapping->start), buffer, *size))
+			return true;
+	return mapping && pv_read_whole(process->memory, address, buffer, *size);
+}
 
 static struct pv_error *process_read(struct pv_target *target, pv_addr address, void *buffer,
 				     size_t size)
 {
-	struct process *process = (struct process *)target;
-	return pv_read_whole(process->memory, address, buffer, size) ? NULL
-								     : pv_error_fault(address);
+	for (size_t done = 0, piece; done < size; done += piece) {
+		piece = size - done;
+		if (!read_piece((struct process *)target, address + done, (char *)buffer + done,
+				&piece))
+			return pv_error_fault(address + done);
+	}
+	return NULL;
+}
+
+static const uint64_t *process_borrow(struct pv_target *target, pv_addr address, size_t size)
+{
+	size_t whole = size;
+	const uint8_t *copied = pv_copy_find(&((struct process *)target)->copy, address, &whole);
+	return whole == size ? (const uint64_t *)copied : NULL;
 }
 
 static struct pv_error *process_threads(struct pv_target *target, const struct pv_thread **threads,
@@ -57,18 +89,34 @@ static struct pv_error *process_images(struct pv_target *target, const struct pv
 	return NULL;
 }
 
-static void process_destroy(struct pv_target *target)
+void pv_process_resume(struct pv_target *target)
 {
 	struct process *process = (struct process *)target;
 	pv_vec_each(tracee, &process->tracees)
 		ptrace(PTRACE_DETACH, tracee->tid, NULL, (void *)(long)tracee->signal);
+	pv_vec_deinit(&process->tracees);
+}
+
+static void forget(struct process *process)
+{
+	pv_process_resume(&process->target);
 	if (process->memory >= 0)
 		close(process->memory);
-	pv_vec_deinit(&process->tracees);
+	process->memory = -1;
+	pv_vec_each(file, &process->files)
+		if (*file >= 0)
+			close(*file);
+	pv_vec_deinit(&process->files);
 	pv_vec_deinit(&process->threads);
 	pv_images_deinit(&process->images);
 	pv_mappings_deinit(&process->mappings);
-	free(process);
+	pv_copy_deinit(&process->copy);
+}
+
+static void process_destroy(struct pv_target *target)
+{
+	forget((struct process *)target);
+	free(target);
 }
 
 static const char *proc_path(char path[PROC_PATH_SIZE], pid_t tid, const char *file)
@@ -161,11 +209,15 @@ static struct pv_error *stop_listed_threads(struct process *process)
 static bool add_mapping(struct process *process, char *line)
 {
 	char *name = strchr(line, '/'), *at;
+	pv_addr start = strtoull(line, &at, 16);
+	pv_addr end = strtoull(at + 1, &at, 16);
+	bool is_data = at[1] == 'r' && at[3] != 'x' && at[4] == 'p' && !strstr(at, "[v");
+	if (is_data &&
+	    !pv_vec_push(&process->copy, (struct pv_copied_range){start, end - start, !name, NULL}))
+		return false;
 	if (!name)
 		return true;
 	name[strcspn(name, "\n")] = '\0';
-	pv_addr start = strtoull(line, &at, 16);
-	pv_addr end = strtoull(at + 1, &at, 16);
 	uint64_t offset = strtoull(at + strlen(" rwxp"), NULL, 16);
 	return pv_mappings_add(&process->mappings, start, end, offset, pv_unescape_map_name(name));
 }
@@ -213,8 +265,11 @@ static struct pv_error *find_images(struct process *process, pid_t tid)
 	return NULL;
 }
 
-static struct pv_error *attach(struct process *process)
+struct pv_error *pv_process_stop(struct pv_target *target)
 {
+	struct process *process = (struct process *)target;
+	forget(process);
+	target->epoch++;
 	/* A thread may start another before it stops, so go round until none is new. */
 	size_t before;
 	do {
@@ -234,20 +289,57 @@ static struct pv_error *attach(struct process *process)
 	return find_images(process, tid);
 }
 
+static bool is_in_image(const struct process *process, pv_addr address)
+{
+	const struct pv_mapping *mapping = pv_mappings_find(&process->mappings, address);
+	pv_vec_each(image, &process->images)
+		if (mapping && !strcmp(image->name, mapping->name))
+			return true;
+	return false;
+}
+
+/* The files are opened now, since their names under /proc go when the process does. */
+static struct pv_error *copy_all(struct process *process, struct pv_progress *progress)
+{
+	char path[PROC_PATH_SIZE];
+	size_t kept = 0;
+	pv_vec_each(range, &process->copy)
+		if (range->is_anonymous || is_in_image(process, range->address))
+			process->copy.items[kept++] = *range;
+	process->copy.count = kept;
+	if (!pv_vec_reserve(&process->files, process->images.count))
+		return pv_error_no_memory();
+	pv_vec_each(image, &process->images)
+		(void)pv_vec_push(&process->files,
+				  open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+	int pagemap = open(proc_path(path, (pid_t)process->threads.items[0].id, "pagemap"),
+			   O_RDONLY | O_CLOEXEC);
+	struct pv_error *error = pv_copy_take(&process->copy, process->memory, pagemap, progress);
+	if (pagemap >= 0)
+		close(pagemap);
+	return error;
+}
+
+struct pv_error *pv_process_copy(struct pv_target *target, struct pv_progress *progress)
+{
+	struct pv_error *error = copy_all((struct process *)target, progress);
+	if (error)
+		forget((struct process *)target);
+	pv_process_resume(target);
+	return error;
+}
+
 struct pv_error *pv_process_open(pid_t pid, struct pv_target **target)
 {
-	static const struct pv_target_ops ops = {.read = process_read,
-						 .threads = process_threads,
-						 .images = process_images,
-						 .destroy = process_destroy};
+	static const struct pv_target_ops ops = {process_read, process_threads, process_images,
+						 process_destroy, process_borrow};
 	struct process *process = malloc(sizeof(*process));
 	if (!process)
 		return pv_error_no_memory();
 	*process = (struct process){.target.ops = &ops, .pid = pid, .memory = -1};
-	struct pv_error *error = attach(process);
-	if (error)
-		process_destroy(&process->target);
-	else
-		*target = &process->target;
-	return error;
+	*target = &process->target;
+	/* Stopping it gives the better reason for a failure. */
+	if (pv_succeeded(read_mappings(process, pid)))
+		pv_error_free(find_images(process, pid));
+	return NULL;
 }

@@ -7,6 +7,9 @@
 
 #include "symbols/symbols.h"
 
+/* Objects are numbered in 31 bits, and none is under 16 bytes. */
+#define PV_LARGEST_HEAP ((uint64_t)32 << 30)
+
 struct pv_thread {
 	int64_t id;
 	struct pv_regs regs;
@@ -63,6 +66,15 @@ static inline struct pv_error *pv_target_thread(struct pv_target *target, struct
 static inline struct pv_error *pv_error_fault(pv_addr address)
 {
 	return pv_error(PV_ERR_FAULT, "The program has no memory at 0x%" PRIx64 ".", address);
+}
+
+static inline struct pv_error *pv_error_too_large(uint64_t bytes)
+{
+	return pv_error(PV_ERR_UNSUPPORTED,
+			"The heap spans %" PRIu64
+			" GiB, and the largest that Provenance takes is %" PRIu64
+			" GiB. Ask at an earlier moment, or run the program on a smaller input.",
+			bytes >> 30, PV_LARGEST_HEAP >> 30);
 }
 
 static inline void pv_target_destroy(struct pv_target *target)

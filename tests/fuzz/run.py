@@ -3,6 +3,7 @@
 Usage: run.py BUILD [EFFORT [SEED]]. The effort multiplies the number of inputs.
 """
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,21 @@ def recording_seeds():
         yield bytes([chunk.type - 1]) + chunk.contents
 
 
+def core_seed():
+    """One thread, one mapped program, and a little memory."""
+    def note(kind, body):
+        return struct.pack("III8s", 5, len(body), kind, b"CORE") + body
+
+    files = struct.pack("8Q", 2, 4096, 0x400000, 0x401000, 0, 0x401000, 0x402000, 1)
+    notes = (note(1, bytes(336)) + note(6, struct.pack("QQ", 9, 0x401000))
+             + note(0x46494c45, files + b"./a\0./a\0"))
+    header = struct.pack("16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, 62, 1, 0, 64, 0, 0, 64, 56, 2, 0,
+                         0, 0)
+    segments = (struct.pack("IIQQQQQQ", 4, 0, 176, 0, 0, len(notes), 0, 0)
+                + struct.pack("IIQQQQQQ", 1, 6, 176 + len(notes), 0x500000, 0, 64, 64, 0))
+    return header + segments + notes + bytes(64)
+
+
 def fuzz(fuzzer, seeds, runs, seed):
     with tempfile.TemporaryDirectory() as name:
         work, corpus = Path(name, "recording"), Path(name, "corpus")
@@ -42,12 +58,13 @@ def fuzz(fuzzer, seeds, runs, seed):
             cwd=work, capture_output=True, text=True, errors="replace")
     if result.returncode:
         sys.exit(result.stderr[-6000:])
-    print(fuzzer.name, *result.stderr.splitlines()[-2:])
+    print(fuzzer.name, result.stderr.splitlines()[-1])
 
 
 def main(build, effort="1", seed="1"):
     folder = Path(build).resolve() / "tests" / "fuzz"
     fuzz(folder / "recording", recording_seeds(), 50000 * int(effort), seed)
+    fuzz(folder / "core", [core_seed()], 50000 * int(effort), seed)
     fuzz(folder / "remote", [text.encode() for text in PACKETS], 10000 * int(effort), seed)
 
 

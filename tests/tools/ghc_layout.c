@@ -1,38 +1,37 @@
-/* Compares lib/runtime/ghc/layout with GHC's installed headers, and prints each difference. */
+/*
+ * Prints each figure of lib/runtime/ghc/layout. Usage: ghc_layout VERSION [threaded] [debug]
+ * [prof]. Built with -DFROM_HEADERS=SERIES and a flavour's flags, it prints what GHC's own headers
+ * say instead.
+ */
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/ghc/layout.h"
 
-/* The linters are not told where GHC is. Without it there is no main, and the test fails. */
-#if __has_include(<Rts.h>)
+#ifdef FROM_HEADERS
 #include <Rts.h>
-
-#ifdef THREADED_RTS
-#define THREADED true
+/* It defines some names again, with the same values. */
+#include <DerivedConstants.h>
+#define SAME(ours, theirs) printf("%s %" PRId64 "\n", #ours, (int64_t)(theirs))
+#define SINCE(series) (FROM_HEADERS >= (series))
 #else
-#define THREADED false
+#define SAME(ours, theirs) printf("%s %" PRId64 "\n", #ours, (int64_t)(ours))
+#define SINCE(series) 1
 #endif
 
-static int differences;
-
-static void compare(const char *name, int64_t ours, int64_t theirs)
-{
-	if (ours == theirs)
-		return;
-	printf("%s is %" PRId64 ", not %" PRId64 "\n", name, ours, theirs);
-	differences++;
-}
-
-#define SAME(ours, theirs) compare(#ours, ours, theirs)
 #define FIELD(ours, type, field) SAME(ours, offsetof(type, field))
+#define CLOSURE(ours, type, field) FIELD(GHC_PLAIN_##ours + layout->profiling, type, field)
 #define BEFORE_CODE(ours, type, field) SAME(ours, offsetof(type, field) - sizeof(type))
-#define CONSTANT(name) compare(#name, GHC_##name, name)
-#define CLOSURE_TYPE(type, name) compare(#type, GHC_##type, type);
+#define CONSTANT(name) SAME(GHC_##name, name)
+#define CLOSURE_TYPE(type, name) SAME(GHC_##type, type);
 
-static void compare_constants(void)
+#if !SINCE(1)
+#define CONTINUATION GHC_CONTINUATION
+#endif
+
+static void print_constants(void)
 {
 	PV_GHC_CLOSURE_TYPES(CLOSURE_TYPE)
-	CONSTANT(N_CLOSURE_TYPES);
 	CONSTANT(TAG_MASK);
 	CONSTANT(BLOCK_SIZE);
 	CONSTANT(MBLOCK_SIZE);
@@ -42,11 +41,15 @@ static void compare_constants(void)
 	CONSTANT(BF_EVACUATED);
 	CONSTANT(BF_LARGE);
 	CONSTANT(BF_PINNED);
+	CONSTANT(BF_MARKED);
+	CONSTANT(BF_NONMOVING);
+	CONSTANT(BF_NONMOVING_SWEEPING);
 	CONSTANT(BF_SWEPT);
 	CONSTANT(BF_COMPACT);
 	CONSTANT(ARG_GEN);
 	CONSTANT(ARG_GEN_BIG);
 	CONSTANT(ARG_BCO);
+	CONSTANT(ARG_NONE);
 	CONSTANT(ARG_PPPPPPPP);
 	SAME(GHC_THREAD_KILLED, ThreadKilled);
 	SAME(GHC_THREAD_COMPLETE, ThreadComplete);
@@ -61,72 +64,76 @@ static void compare_constants(void)
 	SAME(GHC_BLOCKED_ON_CCALL_INTERRUPTIBLE, BlockedOnCCall_Interruptible);
 	SAME(GHC_BLOCKED_ON_THROW_TO, BlockedOnMsgThrowTo);
 	SAME(GHC_BLOCKED_ON_MVAR_READ, BlockedOnMVarRead);
-	SAME(GHC_BLOCKED_ON_IO_COMPLETION, BlockedOnIOCompletion);
 	SAME(GHC_TREC_CAPACITY, TREC_CHUNK_NUM_ENTRIES);
 	SAME(GHC_COMPACT_BLOCK_SIZE, sizeof(StgCompactNFDataBlock));
 	SAME(GHC_NURSERY_SIZE, sizeof(nursery));
 }
 
-static void compare_closures(void)
+static void print_closures(const struct pv_ghc_layout *layout)
 {
 	BEFORE_CODE(GHC_INFO_SRT, StgInfoTable, srt);
 	BEFORE_CODE(GHC_INFO_TYPE, StgInfoTable, type);
 	BEFORE_CODE(GHC_INFO_LAYOUT, StgInfoTable, layout);
-	BEFORE_CODE(GHC_INFO_CON_DESC, StgConInfoTable, con_desc);
-	BEFORE_CODE(GHC_INFO_FUN_TYPE, StgFunInfoTable, f.fun_type);
-	BEFORE_CODE(GHC_INFO_FUN_BITMAP, StgFunInfoTable, f.b);
+	BEFORE_CODE(GHC_INFO_CON_DESC - layout->profiling, StgConInfoTable, con_desc);
+	BEFORE_CODE(GHC_INFO_FUN_TYPE - layout->profiling, StgFunInfoTable, f.fun_type);
+	BEFORE_CODE(GHC_INFO_FUN_BITMAP - layout->profiling, StgFunInfoTable, f.b);
 	FIELD(GHC_BD_START, bdescr, start);
 	FIELD(GHC_BD_FREE, bdescr, free);
+	FIELD(GHC_BD_SIZE_CLASS, bdescr, nonmoving_segment);
 	FIELD(GHC_BD_LINK, bdescr, link);
 	FIELD(GHC_BD_SCAN, bdescr, u.scan);
 	FIELD(GHC_BD_GEN, bdescr, gen);
 	FIELD(GHC_BD_GEN_NO, bdescr, gen_no);
 	FIELD(GHC_BD_FLAGS, bdescr, flags);
 	FIELD(GHC_BD_BLOCKS, bdescr, blocks);
-	FIELD(GHC_PAYLOAD, StgClosure, payload);
-	FIELD(GHC_THUNK_PAYLOAD, StgThunk, payload);
-	FIELD(GHC_INDIRECTEE, StgInd, indirectee);
-	FIELD(GHC_CAF_LINK, StgIndStatic, static_link);
-	FIELD(GHC_CAF_SAVED_INFO, StgIndStatic, saved_info);
-	FIELD(GHC_PAP_N_ARGS, StgPAP, n_args);
-	FIELD(GHC_PAP_FUN, StgPAP, fun);
-	FIELD(GHC_AP_N_ARGS, StgAP, n_args);
-	FIELD(GHC_AP_FUN, StgAP, fun);
-	FIELD(GHC_AP_STACK_SIZE, StgAP_STACK, size);
-	FIELD(GHC_AP_STACK_FUN, StgAP_STACK, fun);
-	FIELD(GHC_AP_STACK_PAYLOAD, StgAP_STACK, payload);
-	FIELD(GHC_ARRAY_LENGTH, StgMutArrPtrs, ptrs);
-	FIELD(GHC_ARRAY_WORDS, StgMutArrPtrs, size);
-	FIELD(GHC_ARRAY_PAYLOAD, StgMutArrPtrs, payload);
-	FIELD(GHC_SMALL_ARRAY_PAYLOAD, StgSmallMutArrPtrs, payload);
-	FIELD(GHC_BYTES_PAYLOAD, StgArrBytes, payload);
-	FIELD(GHC_BCO_SIZE, StgBCO, size);
-	FIELD(GHC_BCO_BITMAP, StgBCO, bitmap);
-	FIELD(GHC_WEAK_C_FINALIZERS, StgWeak, cfinalizers);
-	FIELD(GHC_WEAK_KEY, StgWeak, key);
-	FIELD(GHC_WEAK_VALUE, StgWeak, value);
-	FIELD(GHC_WEAK_FINALIZER, StgWeak, finalizer);
-	FIELD(GHC_WEAK_LINK, StgWeak, link);
-	FIELD(GHC_STACK_SIZE, StgStack, stack_size);
-	FIELD(GHC_STACK_SP, StgStack, sp);
-	FIELD(GHC_STACK_PAYLOAD, StgStack, stack);
+	CLOSURE(PAYLOAD, StgClosure, payload);
+	CLOSURE(THUNK_PAYLOAD, StgThunk, payload);
+	CLOSURE(INDIRECTEE, StgInd, indirectee);
+	CLOSURE(CAF_LINK, StgIndStatic, static_link);
+	CLOSURE(CAF_SAVED_INFO, StgIndStatic, saved_info);
+	CLOSURE(PAP_N_ARGS, StgPAP, n_args);
+	CLOSURE(PAP_FUN, StgPAP, fun);
+	CLOSURE(AP_N_ARGS, StgAP, n_args);
+	CLOSURE(AP_FUN, StgAP, fun);
+	CLOSURE(AP_STACK_SIZE, StgAP_STACK, size);
+	CLOSURE(AP_STACK_FUN, StgAP_STACK, fun);
+	CLOSURE(AP_STACK_PAYLOAD, StgAP_STACK, payload);
+	CLOSURE(ARRAY_LENGTH, StgMutArrPtrs, ptrs);
+	CLOSURE(ARRAY_WORDS, StgMutArrPtrs, size);
+	CLOSURE(ARRAY_PAYLOAD, StgMutArrPtrs, payload);
+	CLOSURE(SMALL_ARRAY_PAYLOAD, StgSmallMutArrPtrs, payload);
+	CLOSURE(BYTES_PAYLOAD, StgArrBytes, payload);
+	CLOSURE(BCO_SIZE, StgBCO, size);
+	CLOSURE(BCO_BITMAP, StgBCO, bitmap);
+	CLOSURE(WEAK_C_FINALIZERS, StgWeak, cfinalizers);
+	CLOSURE(WEAK_KEY, StgWeak, key);
+	CLOSURE(WEAK_VALUE, StgWeak, value);
+	CLOSURE(WEAK_FINALIZER, StgWeak, finalizer);
+	CLOSURE(WEAK_LINK, StgWeak, link);
+	CLOSURE(STACK_SIZE, StgStack, stack_size);
+	CLOSURE(STACK_SP, StgStack, sp);
+	CLOSURE(STACK_PAYLOAD, StgStack, stack);
 	FIELD(GHC_RET_FUN_FUN, StgRetFun, fun);
-	FIELD(GHC_TREC_PREVIOUS, StgTRecChunk, prev_chunk);
-	FIELD(GHC_TREC_COUNT, StgTRecChunk, next_entry_idx);
-	FIELD(GHC_TREC_ENTRIES, StgTRecChunk, entries);
+	CLOSURE(TREC_PREVIOUS, StgTRecChunk, prev_chunk);
+	CLOSURE(TREC_COUNT, StgTRecChunk, next_entry_idx);
+	CLOSURE(TREC_ENTRIES, StgTRecChunk, entries);
 	FIELD(GHC_COMPACT_BLOCK_OWNER, StgCompactNFDataBlock, owner);
-	FIELD(GHC_COMPACT_HP, StgCompactNFData, hp);
-	FIELD(GHC_COMPACT_NURSERY, StgCompactNFData, nursery);
+	CLOSURE(COMPACT_HP, StgCompactNFData, hp);
+	CLOSURE(COMPACT_NURSERY, StgCompactNFData, nursery);
 }
 
-static void compare_layout(const struct pv_ghc_layout *layout)
+static void print_layout(const struct pv_ghc_layout *layout)
 {
 	SAME(layout->tso.size, sizeof(StgTSO));
 	SAME(layout->generation.size, sizeof(generation));
 	SAME(layout->flags.size, sizeof(RTS_FLAGS));
 	SAME(layout->stats.size, sizeof(RTSStats));
 	SAME(layout->trec_entry_size, sizeof(TRecEntry));
-	SAME(layout->capability.registers, sizeof(StgFunTable));
+	SAME(layout->closure_types, N_CLOSURE_TYPES);
+	SAME(layout->capability.registers, OFFSET_Capability_r);
+	SAME(layout->capability.number, OFFSET_Capability_no);
+	SAME(layout->capability.saved_mut_lists - 8, OFFSET_Capability_mut_lists);
+	SAME(layout->capability.weak_pointers, OFFSET_Capability_weak_ptr_list_hd);
 	FIELD(layout->tso.link, StgTSO, _link);
 	FIELD(layout->tso.global_link, StgTSO, global_link);
 	FIELD(layout->tso.stack, StgTSO, stackobj);
@@ -134,13 +141,15 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->tso.why_blocked, StgTSO, why_blocked);
 	FIELD(layout->tso.block_info, StgTSO, block_info);
 	FIELD(layout->tso.id, StgTSO, id);
+	FIELD(layout->tso.capability, StgTSO, cap);
 	FIELD(layout->tso.trec, StgTSO, trec);
 	FIELD(layout->tso.blocked_exceptions, StgTSO, blocked_exceptions);
 	FIELD(layout->tso.blocking_queues, StgTSO, bq);
 	FIELD(layout->generation.threads, generation, threads);
 	FIELD(layout->generation.weak_pointers, generation, weak_ptr_list);
 	FIELD(layout->generation.collections, generation, collections);
-	FIELD(layout->generation.blocks, generation, blocks);
+	FIELD(layout->generation.next, generation, to);
+	FIELD(layout->generation.old_weak_pointers, generation, old_weak_ptr_list);
 	FIELD(layout->generation.large_objects, generation, large_objects);
 	FIELD(layout->generation.mark, generation, mark);
 	FIELD(layout->generation.mark + 4, generation, compact);
@@ -171,11 +180,45 @@ static void compare_layout(const struct pv_ghc_layout *layout)
 	FIELD(layout->flags.signal_handlers, RTS_FLAGS, MiscFlags.install_signal_handlers);
 }
 
-int main(void)
+/* Only some builds have these. */
+static void print_additions(const struct pv_ghc_layout *layout)
 {
-	compare_constants();
-	compare_closures();
-	compare_layout(pv_ghc_layout("9.0.2", THREADED));
-	return differences > 0;
-}
+#if SINCE(1)
+	FIELD(layout->tso.label, StgTSO, label);
+	CLOSURE(CONTINUATION_SIZE, StgContinuation, stack_size);
+	CLOSURE(CONTINUATION_PAYLOAD, StgContinuation, stack);
 #endif
+#if SINCE(2)
+	FIELD(layout->flags.dense_classes, RTS_FLAGS, GcFlags.nonmovingDenseAllocatorCount);
+#endif
+#if defined(PROFILING) || !defined(FROM_HEADERS)
+	FIELD(GHC_COST_CENTRE_STACK, StgHeader, prof.ccs);
+	FIELD(GHC_CCS_CENTRE, CostCentreStack, cc);
+	FIELD(GHC_CCS_CALLER, CostCentreStack, prevStack);
+	FIELD(GHC_CC_LABEL, CostCentre, label);
+	FIELD(GHC_CC_MODULE, CostCentre, module);
+	FIELD(GHC_CC_SOURCE, CostCentre, srcloc);
+#endif
+}
+
+int main(int argc, char **argv)
+{
+	struct pv_ghc_layout layout = {0};
+#ifndef FROM_HEADERS
+	struct pv_ghc_flavour flavour = {0};
+	enum pv_ghc_series series;
+	if (argc < 2 || !pv_ghc_series(argv[1], &series))
+		return 2;
+	for (int i = 2; i < argc; i++) {
+		flavour.threaded |= !strcmp(argv[i], "threaded");
+		flavour.debug |= !strcmp(argv[i], "debug");
+		flavour.profiled |= !strcmp(argv[i], "prof");
+	}
+	layout = pv_ghc_layout(series, flavour);
+#endif
+	print_constants();
+	print_closures(&layout);
+	print_layout(&layout);
+	print_additions(&layout);
+	return 0;
+}

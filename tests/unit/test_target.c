@@ -83,6 +83,7 @@ static void a_process_stands_still_and_then_goes_on(void **state)
 	struct shared seen;
 	size_t count;
 	assert_null(pv_process_open(*(pid_t *)*state, &target));
+	assert_null(pv_process_stop(target));
 	assert_null(target->ops->threads(target, &threads, &count));
 	assert_int_equal(count, THREADS);
 	assert_int_equal(threads[0].id, *(pid_t *)*state);
@@ -102,6 +103,7 @@ static void no_signal_is_lost(void **state)
 		struct pv_target *target;
 		kill(*(pid_t *)*state, SIGRTMIN);
 		assert_null(pv_process_open(*(pid_t *)*state, &target));
+		assert_null(pv_process_stop(target));
 		kill(*(pid_t *)*state, SIGRTMIN);
 		pv_target_destroy(target);
 	}

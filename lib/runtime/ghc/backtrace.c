@@ -38,7 +38,7 @@ static void add_c_frames(struct backtrace *trace, const struct pv_thread *thread
 static void add_thunk(struct backtrace *trace, pv_addr update_frame)
 {
 	struct pv_ghc *ghc = trace->ghc;
-	pv_addr thunk = pv_ghc_pointer(ghc, update_frame + GHC_PAYLOAD);
+	pv_addr thunk = pv_ghc_pointer(ghc, update_frame + GHC_AT(ghc, PAYLOAD));
 	const struct pv_ghc_info *info = pv_ghc_closure_info(ghc, thunk);
 	struct pv_place place = {0};
 	if (info && pv_ghc_is_thunk(info->type) &&

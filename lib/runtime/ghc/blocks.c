@@ -1,6 +1,7 @@
 #include "runtime/ghc/blocks.h"
 
 #include "runtime/ghc/mutators.h"
+#include "runtime/ghc/segments.h"
 
 #define FREE_GROUP UINT64_MAX
 
@@ -96,11 +97,11 @@ pv_addr pv_ghc_group_end(struct pv_ghc *ghc, const struct pv_ghc_block *group)
 		if (pv_map_get(&ghc->unused_nursery, group->descriptor))
 			return group->start;
 	}
-	pv_addr end = group->free;
+	pv_addr end = pv_ghc_is_segment(group->flags) ? pv_ghc_block_end(group) : group->free;
 	if (group->flags & GHC_BF_COMPACT) {
 		pv_addr region = pv_ghc_word(ghc, group->start + GHC_COMPACT_BLOCK_OWNER);
-		if (pv_ghc_word(ghc, region + GHC_COMPACT_NURSERY) == group->start)
-			end = pv_ghc_word(ghc, region + GHC_COMPACT_HP);
+		if (pv_ghc_word(ghc, region + GHC_AT(ghc, COMPACT_NURSERY)) == group->start)
+			end = pv_ghc_word(ghc, region + GHC_AT(ghc, COMPACT_HP));
 	}
 	return PV_MIN(PV_MAX(end, group->start), pv_ghc_block_end(group));
 }

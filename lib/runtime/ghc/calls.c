@@ -8,6 +8,8 @@
 #include "runtime/ghc/procedures.h"
 
 #define JUMP 0xe9
+#define FAR_JUMP 0xff
+#define THROUGH_RIP 0x25
 #define SHORT_JUMP 0xeb
 #define SHORT_JUMP_LENGTH 2
 #define MAX_SETUP_INSTRUCTIONS 64
@@ -15,15 +17,15 @@
 
 /*
  * A return address is the code for what comes after the call, and a table lies just before it. The
- * call is where the procedure stores that address, as the last four bytes of an instruction. This
- * gives the last byte of the next such one from `at` on, or 0.
+ * call is where the procedure stores that address, as the last four bytes of an instruction, or
+ * there as a distance. This gives the last byte of the next such one from `at` on, or 0.
  */
 static pv_addr next_call(struct pv_ghc *ghc, pv_addr at, pv_addr end, pv_addr return_address)
 {
 	uint32_t last_four = 0;
 	for (; at < end; at++) {
 		last_four = last_four >> 8 | pv_ghc_field(ghc, at, 1) << 24;
-		if (last_four == return_address)
+		if (last_four == return_address || at + 1 + (int32_t)last_four == return_address)
 			return at;
 	}
 	return 0;
@@ -58,7 +60,7 @@ static pv_addr jump_target(struct pv_ghc *ghc, pv_addr pc)
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	for (int i = 0; i < MAX_SETUP_INSTRUCTIONS; i++) {
-		uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
+		uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH] = {0};
 		ZydisDecodedInstruction instruction;
 		size_t size = pv_memory_read(&ghc->memory, pc, code, sizeof(code));
 		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size,
@@ -68,6 +70,9 @@ static pv_addr jump_target(struct pv_ghc *ghc, pv_addr pc)
 		if (instruction.mnemonic == ZYDIS_MNEMONIC_JMP &&
 		    instruction.raw.imm[0].is_relative)
 			return pc + instruction.raw.imm[0].value.s;
+		/* Into another library, by way of the table of its addresses. */
+		if (code[0] == FAR_JUMP && code[1] == THROUGH_RIP)
+			return pv_ghc_word(ghc, pc + instruction.raw.disp.value);
 		if (instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
 			break;
 	}
@@ -125,8 +130,10 @@ static pv_addr note_exits(struct pv_ghc *ghc, const struct pv_place *entry, stru
 		return 0;
 	for (pv_addr at = entry->pc; at < source.function_end; at++) {
 		uint32_t opcode = pv_ghc_field(ghc, at, 1);
-		bool may_jump = opcode == JUMP || (opcode == SHORT_JUMP &&
-						   at + SHORT_JUMP_LENGTH == source.function_end);
+		bool may_jump =
+			opcode == JUMP ||
+			(opcode == FAR_JUMP && pv_ghc_field(ghc, at + 1, 1) == THROUGH_RIP) ||
+			(opcode == SHORT_JUMP && at + SHORT_JUMP_LENGTH == source.function_end);
 		pv_addr target = may_jump ? jump_target(ghc, at) : 0;
 		struct pv_place from, to;
 		if (!pv_ghc_is_stg_code(ghc, target) || pv_ghc_same_procedure(ghc, at, target))

@@ -1,5 +1,7 @@
 #include "runtime/ghc/closure.h"
 
+#include <string.h>
+
 #include "runtime/ghc/blocks.h"
 
 #define MAX_FIELDS 65536
@@ -24,40 +26,56 @@ static pv_addr relative(struct pv_ghc *ghc, pv_addr pointer, int field)
 	return distance ? pointer + distance : 0;
 }
 
+/* From GHC_ARG_NONE on: a letter for each word of the arguments, P for a pointer. */
+static struct pv_ghc_bitmap common_bitmap(uint32_t pattern)
+{
+	static const char *const words[GHC_ARG_PPPPPPPP + 1 - GHC_ARG_NONE] = {
+		"",    "N",   "P",   "N",    "N",     "N",	"NN",	   "NNNN",    "NNNNNNNN",
+		"NN",  "NP",  "PN",  "PP",   "NNN",   "NNP",	"NPN",	   "NPP",     "PNN",
+		"PNP", "PPN", "PPP", "PPPP", "PPPPP", "PPPPPP", "PPPPPPP", "PPPPPPPP"};
+	struct pv_ghc_bitmap bitmap = {0};
+	for (const char *word = words[pattern - GHC_ARG_NONE]; *word; word++)
+		bitmap.small |= (uint64_t)(*word == 'N') << bitmap.size++;
+	return bitmap;
+}
+
 static bool decode_arguments(struct pv_ghc *ghc, struct pv_ghc_info *info)
 {
-	uint32_t pattern = pv_ghc_field(ghc, info->address + GHC_INFO_FUN_TYPE, 4);
+	int further = (int)ghc->layout->profiling;
+	uint32_t pattern = pv_ghc_field(ghc, info->address + GHC_INFO_FUN_TYPE - further, 4);
 	if (pattern == GHC_ARG_GEN)
-		info->bitmap = small_bitmap(pv_ghc_word(ghc, info->address + GHC_INFO_FUN_BITMAP));
-	else if (pattern == GHC_ARG_GEN_BIG)
-		info->bitmap =
-			pv_ghc_large_bitmap(ghc, relative(ghc, info->address, GHC_INFO_FUN_BITMAP));
-	else if (pattern <= GHC_ARG_PPPPPPPP)
 		info->bitmap = small_bitmap(
-			pv_ghc_word(ghc, ghc->at.argument_bitmaps + pattern * GHC_WORD));
+			pv_ghc_word(ghc, info->address + GHC_INFO_FUN_BITMAP - further));
+	else if (pattern == GHC_ARG_GEN_BIG)
+		info->bitmap = pv_ghc_large_bitmap(
+			ghc, relative(ghc, info->address, GHC_INFO_FUN_BITMAP - further));
+	else if (pattern >= GHC_ARG_NONE && pattern <= GHC_ARG_PPPPPPPP)
+		info->bitmap = common_bitmap(pattern);
 	return pattern <= GHC_ARG_PPPPPPPP;
 }
 
 static bool sized_by_contents(enum pv_ghc_closure_type type)
 {
 	return (type >= GHC_BCO && type <= GHC_AP_STACK) || type == GHC_ARR_WORDS ||
-	       type == GHC_STACK || pv_ghc_is_array(type) || pv_ghc_is_small_array(type);
+	       type == GHC_STACK || type == GHC_CONTINUATION || pv_ghc_is_array(type) ||
+	       pv_ghc_is_small_array(type);
 }
 
 static bool decode_payload(struct pv_ghc *ghc, struct pv_ghc_info *info, uint64_t layout)
 {
 	bool is_selector = info->type == GHC_THUNK_SELECTOR;
-	info->payload =
-		is_selector || pv_ghc_is_thunk(info->type) ? GHC_THUNK_PAYLOAD : GHC_PAYLOAD;
+	info->payload = is_selector || pv_ghc_is_thunk(info->type) ? GHC_AT(ghc, THUNK_PAYLOAD)
+								   : GHC_AT(ghc, PAYLOAD);
 	info->pointers = is_selector ? 1 : (uint32_t)layout;
 	info->scalars = is_selector ? 0 : layout >> 32;
 	info->size = info->payload + (info->pointers + info->scalars) * GHC_WORD;
 	if (info->type == GHC_TSO)
 		info->size = ghc->layout->tso.size;
 	else if (info->type == GHC_TREC_CHUNK)
-		info->size = GHC_TREC_ENTRIES + GHC_TREC_CAPACITY * ghc->layout->trec_entry_size;
+		info->size = GHC_AT(ghc, TREC_ENTRIES) +
+			     GHC_TREC_CAPACITY * ghc->layout->trec_entry_size;
 	else if (info->type == GHC_THUNK_STATIC || info->type == GHC_IND_STATIC)
-		info->size = GHC_CAF_SAVED_INFO + GHC_WORD;
+		info->size = GHC_AT(ghc, CAF_SAVED_INFO) + GHC_WORD;
 	return info->pointers + info->scalars < MAX_FIELDS;
 }
 
@@ -65,7 +83,7 @@ static bool decode(struct pv_ghc *ghc, struct pv_ghc_info *info)
 {
 	pv_addr pointer = info->address;
 	uint32_t type = pv_ghc_field(ghc, pointer + GHC_INFO_TYPE, 4);
-	if (type == GHC_INVALID_OBJECT || type >= GHC_N_CLOSURE_TYPES)
+	if (type == GHC_INVALID_OBJECT || type >= ghc->layout->closure_types)
 		return false;
 	info->type = type;
 	uint64_t layout = pv_ghc_word(ghc, pointer + GHC_INFO_LAYOUT);
@@ -129,29 +147,34 @@ uint64_t pv_ghc_closure_size(struct pv_ghc *ghc, const struct pv_ghc_info *info,
 	if (info->size)
 		return info->size;
 	if (pv_ghc_is_array(info->type))
-		return size_with(ghc, GHC_ARRAY_PAYLOAD,
-				 pv_ghc_word(ghc, closure + GHC_ARRAY_WORDS), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, ARRAY_PAYLOAD),
+				 pv_ghc_word(ghc, closure + GHC_AT(ghc, ARRAY_WORDS)), GHC_WORD);
 	if (pv_ghc_is_small_array(info->type))
-		return size_with(ghc, GHC_SMALL_ARRAY_PAYLOAD,
-				 pv_ghc_word(ghc, closure + GHC_ARRAY_LENGTH), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, SMALL_ARRAY_PAYLOAD),
+				 pv_ghc_word(ghc, closure + GHC_AT(ghc, ARRAY_LENGTH)), GHC_WORD);
 	switch (info->type) {
 	case GHC_ARR_WORDS:
-		return size_with(ghc, GHC_BYTES_PAYLOAD,
-				 pv_ghc_word(ghc, closure + GHC_ARRAY_LENGTH), 1);
+		return size_with(ghc, GHC_AT(ghc, BYTES_PAYLOAD),
+				 pv_ghc_word(ghc, closure + GHC_AT(ghc, ARRAY_LENGTH)), 1);
 	case GHC_PAP:
-		return size_with(ghc, GHC_PAP_FUN + GHC_WORD,
-				 pv_ghc_field(ghc, closure + GHC_PAP_N_ARGS, 4), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, PAP_FUN) + GHC_WORD,
+				 pv_ghc_field(ghc, closure + GHC_AT(ghc, PAP_N_ARGS), 4), GHC_WORD);
 	case GHC_AP:
-		return size_with(ghc, GHC_AP_FUN + GHC_WORD,
-				 pv_ghc_field(ghc, closure + GHC_AP_N_ARGS, 4), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, AP_FUN) + GHC_WORD,
+				 pv_ghc_field(ghc, closure + GHC_AT(ghc, AP_N_ARGS), 4), GHC_WORD);
 	case GHC_AP_STACK:
-		return size_with(ghc, GHC_AP_STACK_PAYLOAD,
-				 pv_ghc_word(ghc, closure + GHC_AP_STACK_SIZE), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, AP_STACK_PAYLOAD),
+				 pv_ghc_word(ghc, closure + GHC_AT(ghc, AP_STACK_SIZE)), GHC_WORD);
 	case GHC_STACK:
-		return size_with(ghc, GHC_STACK_PAYLOAD,
-				 pv_ghc_field(ghc, closure + GHC_STACK_SIZE, 4), GHC_WORD);
+		return size_with(ghc, GHC_AT(ghc, STACK_PAYLOAD),
+				 pv_ghc_field(ghc, closure + GHC_AT(ghc, STACK_SIZE), 4), GHC_WORD);
+	case GHC_CONTINUATION:
+		return size_with(ghc, GHC_AT(ghc, CONTINUATION_PAYLOAD),
+				 pv_ghc_word(ghc, closure + GHC_AT(ghc, CONTINUATION_SIZE)),
+				 GHC_WORD);
 	case GHC_BCO:
-		return size_with(ghc, 0, pv_ghc_field(ghc, closure + GHC_BCO_SIZE, 4), GHC_WORD);
+		return size_with(ghc, 0, pv_ghc_field(ghc, closure + GHC_AT(ghc, BCO_SIZE), 4),
+				 GHC_WORD);
 	default:
 		return 0;
 	}
@@ -162,7 +185,7 @@ static pv_addr indirectee(struct pv_ghc *ghc, const struct pv_ghc_info *info, pv
 {
 	if (info->type != GHC_BLACKHOLE && info->type != GHC_IND && info->type != GHC_IND_STATIC)
 		return 0;
-	uint64_t pointer = pv_ghc_word(ghc, closure + GHC_INDIRECTEE);
+	uint64_t pointer = pv_ghc_word(ghc, closure + GHC_AT(ghc, INDIRECTEE));
 	if (info->type == GHC_BLACKHOLE && !(pointer & GHC_TAG_MASK)) {
 		const struct pv_ghc_info *owner = pv_ghc_closure_info(ghc, pointer);
 		if (!owner || owner->type == GHC_TSO || owner->type == GHC_BLOCKING_QUEUE ||
@@ -170,6 +193,25 @@ static pv_addr indirectee(struct pv_ghc *ghc, const struct pv_ghc_info *info, pv
 			return 0;
 	}
 	return pointer & ~GHC_TAG_MASK;
+}
+
+void pv_ghc_constructor_description(struct pv_ghc *ghc, const struct pv_ghc_info *info, char *text,
+				    size_t size)
+{
+	memset(text, 0, size);
+	pv_memory_read(
+		&ghc->memory,
+		relative(ghc, info->address, GHC_INFO_CON_DESC - (int)ghc->layout->profiling), text,
+		size - 1);
+}
+
+bool pv_ghc_is_dead_weak(struct pv_ghc *ghc, const struct pv_ghc_info *info)
+{
+	char description[sizeof("DEAD_WEAK") + 1];
+	if (!info || !pv_ghc_is_constructor(info->type))
+		return false;
+	pv_ghc_constructor_description(ghc, info, description, sizeof(description));
+	return strcmp(description, "DEAD_WEAK") == 0;
 }
 
 pv_addr pv_ghc_value(struct pv_ghc *ghc, pv_addr closure)
@@ -187,7 +229,7 @@ pv_addr pv_ghc_value(struct pv_ghc *ghc, pv_addr closure)
 struct pv_ghc_info *pv_ghc_caf_info(struct pv_ghc *ghc, pv_addr caf)
 {
 	struct pv_ghc_info *info =
-		pv_ghc_guess_info(ghc, pv_ghc_word(ghc, caf + GHC_CAF_SAVED_INFO));
+		pv_ghc_guess_info(ghc, pv_ghc_word(ghc, caf + GHC_AT(ghc, CAF_SAVED_INFO)));
 	/* The debugging runtime keeps a list in that word, but the file has the first header. */
 	if (!info)
 		info = pv_ghc_guess_info(ghc, pv_symbols_initial_word(ghc->runtime.symbols, caf));

@@ -96,6 +96,11 @@ static inline bool pv_ghc_closure_is(struct pv_ghc *ghc, pv_addr closure,
 uint64_t pv_ghc_closure_size(struct pv_ghc *ghc, const struct pv_ghc_info *info, pv_addr closure);
 /* `object_at`, inside an operation. */
 struct pv_error *pv_ghc_object(struct pv_ghc *ghc, pv_addr address, struct pv_object *object);
+/* "package:Module.Name", or only a name for the runtime system's own. Empty if it has none. */
+void pv_ghc_constructor_description(struct pv_ghc *ghc, const struct pv_ghc_info *info, char *text,
+				    size_t size);
+/* Whether this is what a weak pointer becomes once it is finalized. `info` may be NULL. */
+bool pv_ghc_is_dead_weak(struct pv_ghc *ghc, const struct pv_ghc_info *info);
 /* What the closure stands for, once all indirections are followed. */
 pv_addr pv_ghc_value(struct pv_ghc *ghc, pv_addr closure);
 /* The table of the code that computed an evaluated CAF, or NULL. */

@@ -47,7 +47,7 @@ static bool slide_block(struct pv_ghc *ghc, const struct pv_ghc_block *block, st
 
 bool pv_ghc_slide(struct pv_ghc *ghc, struct pv_ghc_slider *slider)
 {
-	pv_addr oldest = pv_ghc_generation(ghc, pv_ghc_generation_count(ghc) - 1);
+	pv_addr oldest = pv_ghc_oldest_generation(ghc);
 	pv_addr next = pv_ghc_word(ghc, oldest + ghc->layout->generation.old_blocks);
 	struct slide slide = {.slider = slider};
 	pv_ghc_block(ghc, next, &slide.block);

@@ -5,8 +5,8 @@
 #include "runtime/ghc/types.h"
 
 enum storage {
-	FOREIGN, /* a ForeignPtr's contents; then its address, an offset and a length */
-	UTF16,	 /* an array; then an offset and a length, in units */
+	FOREIGN, /* a ForeignPtr's contents; then its address, any offset, and a length */
+	TEXT,	 /* an array; then an offset and a length, in units */
 	WHOLE	 /* an array */
 };
 
@@ -20,15 +20,20 @@ static const struct layout {
 	{"Data.ByteString.Internal.PS", 1, 3, FOREIGN, NULL},
 	{"Data.ByteString.Lazy.Internal.Chunk", 2, 3, FOREIGN,
 	 "Data.ByteString.Lazy.Internal.Empty"},
+	{"Data.ByteString.Internal.Type.BS", 1, 2, FOREIGN, NULL},
+	{"Data.ByteString.Lazy.Internal.Chunk", 2, 2, FOREIGN,
+	 "Data.ByteString.Lazy.Internal.Empty"},
 	{"Data.ByteString.Short.Internal.SBS", 1, 0, WHOLE, NULL},
-	{"Data.Text.Internal.Text", 1, 2, UTF16, NULL},
-	{"Data.Text.Internal.Lazy.Chunk", 2, 2, UTF16, "Data.Text.Internal.Lazy.Empty"},
+	{"Data.Array.Byte.ByteArray", 1, 0, WHOLE, NULL},
+	{"Data.Text.Internal.Text", 1, 2, TEXT, NULL},
+	{"Data.Text.Internal.Lazy.Chunk", 2, 2, TEXT, "Data.Text.Internal.Lazy.Empty"},
 };
 
 static bool is_named(struct pv_ghc *ghc, struct pv_ghc_info *info, const char *name)
 {
+	char buffer[PV_GHC_NAME_MAX];
 	return info && pv_ghc_is_constructor(info->type) &&
-	       strcmp(pv_ghc_info_name(ghc, info), name) == 0;
+	       strcmp(pv_ghc_classic_name(pv_ghc_info_name(ghc, info), buffer), name) == 0;
 }
 
 static bool is_a(struct pv_ghc *ghc, pv_addr closure, const char *name)
@@ -38,7 +43,7 @@ static bool is_a(struct pv_ghc *ghc, pv_addr closure, const char *name)
 
 static pv_addr field(struct pv_ghc *ghc, pv_addr closure, uint64_t index)
 {
-	uint64_t pointer = pv_ghc_word(ghc, closure + GHC_PAYLOAD + index * GHC_WORD);
+	uint64_t pointer = pv_ghc_word(ghc, closure + GHC_AT(ghc, PAYLOAD) + index * GHC_WORD);
 	/* A tagged pointer is never to an indirection, and this saves reading what it points to. */
 	return pointer & GHC_TAG_MASK ? pointer & ~GHC_TAG_MASK : pv_ghc_value(ghc, pointer);
 }
@@ -54,9 +59,11 @@ static const struct layout *layout_of(struct pv_ghc *ghc, struct pv_ghc_info *in
 
 static struct pv_slice all_of(struct pv_ghc *ghc, pv_addr array)
 {
-	uint64_t length = pv_ghc_word(ghc, array + GHC_ARRAY_LENGTH);
-	return (struct pv_slice){
-		.data = array + GHC_BYTES_PAYLOAD, .used = length, .buffer = array, .held = length};
+	uint64_t length = pv_ghc_word(ghc, array + GHC_AT(ghc, ARRAY_LENGTH));
+	return (struct pv_slice){.data = array + GHC_AT(ghc, BYTES_PAYLOAD),
+				 .used = length,
+				 .buffer = array,
+				 .held = length};
 }
 
 /* Says that the slice is of `array`, if its data really does lie there. */
@@ -73,15 +80,25 @@ static bool set_buffer(struct pv_ghc *ghc, pv_addr array, struct pv_slice *slice
 	return true;
 }
 
-static void read_foreign(struct pv_ghc *ghc, pv_addr contents, pv_addr scalars,
+static void read_foreign(struct pv_ghc *ghc, pv_addr contents, pv_addr scalars, uint64_t count,
 			 struct pv_slice *slice)
 {
-	slice->data = pv_ghc_word(ghc, scalars) + pv_ghc_word(ghc, scalars + GHC_WORD);
-	slice->used = pv_ghc_word(ghc, scalars + 2 * GHC_WORD);
+	slice->data =
+		pv_ghc_word(ghc, scalars) + (count > 2 ? pv_ghc_word(ghc, scalars + GHC_WORD) : 0);
+	slice->used = pv_ghc_word(ghc, scalars + (count - 1) * GHC_WORD);
 	if ((is_a(ghc, contents, "GHC.ForeignPtr.PlainPtr") ||
 	     is_a(ghc, contents, "GHC.ForeignPtr.MallocPtr")) &&
 	    set_buffer(ghc, field(ghc, contents, 0), slice))
 		slice->owner = contents;
+}
+
+/* Version 2 of the library went from UTF-16 to UTF-8, and changed nothing else that shows. */
+static enum pv_ghc_encoding text_encoding(struct pv_ghc *ghc, pv_addr closure)
+{
+	char package[sizeof("text-1.")];
+	pv_ghc_constructor_description(ghc, pv_ghc_closure_info(ghc, closure), package,
+				       sizeof(package));
+	return strcmp(package, "text-1.") ? PV_GHC_UTF8 : PV_GHC_UTF16;
 }
 
 bool pv_ghc_slice(struct pv_ghc *ghc, pv_addr closure, struct pv_ghc_slice *slice)
@@ -91,16 +108,18 @@ bool pv_ghc_slice(struct pv_ghc *ghc, pv_addr closure, struct pv_ghc_slice *slic
 		return false;
 	struct pv_slice *bytes = &slice->bytes;
 	pv_addr first = field(ghc, closure, 0);
-	pv_addr scalars = closure + GHC_PAYLOAD + layout->pointers * GHC_WORD;
-	*slice = (struct pv_ghc_slice){.unit = layout->storage == UTF16 ? 2 : 1};
+	pv_addr scalars = closure + GHC_AT(ghc, PAYLOAD) + layout->pointers * GHC_WORD;
+	*slice = (struct pv_ghc_slice){
+		.encoding = layout->storage == TEXT ? text_encoding(ghc, closure) : PV_GHC_BYTES};
+	unsigned unit = slice->encoding == PV_GHC_UTF16 ? 2 : 1;
 	if (layout->storage == FOREIGN) {
-		read_foreign(ghc, first, scalars, bytes);
+		read_foreign(ghc, first, scalars, layout->scalars, bytes);
 	} else {
 		bool whole = layout->storage == WHOLE;
-		bytes->data =
-			first + GHC_BYTES_PAYLOAD + (whole ? 0 : 2 * pv_ghc_word(ghc, scalars));
-		bytes->used =
-			whole ? all_of(ghc, first).used : 2 * pv_ghc_word(ghc, scalars + GHC_WORD);
+		bytes->data = first + GHC_AT(ghc, BYTES_PAYLOAD) +
+			      (whole ? 0 : unit * pv_ghc_word(ghc, scalars));
+		bytes->used = whole ? all_of(ghc, first).used
+				    : unit * pv_ghc_word(ghc, scalars + GHC_WORD);
 		if (!set_buffer(ghc, first, bytes))
 			return false;
 	}
@@ -130,7 +149,7 @@ static struct pv_error *read_cell(struct pv_runtime *runtime, pv_addr address, s
 	pv_addr head = field(ghc, address, 0);
 	*cell = (struct pv_cell){0};
 	if (is_a(ghc, head, PV_GHC_CHAR)) {
-		cell->character = pv_ghc_field(ghc, head + GHC_PAYLOAD, 4);
+		cell->character = pv_ghc_field(ghc, head + GHC_AT(ghc, PAYLOAD), 4);
 		cell->next = field(ghc, address, 1);
 	}
 	return pv_ghc_leave(ghc, NULL);

@@ -8,10 +8,16 @@
 #define PV_GHC_CONS "GHC.Types.:"
 #define PV_GHC_CHAR "GHC.Types.C#"
 
+enum pv_ghc_encoding {
+	PV_GHC_BYTES,
+	PV_GHC_UTF8,
+	PV_GHC_UTF16
+};
+
 struct pv_ghc_slice {
 	struct pv_slice bytes;
-	unsigned unit; /* 1 for bytes, and 2 for UTF-16 */
-	pv_addr rest;  /* what follows a chunk that `continues` */
+	enum pv_ghc_encoding encoding;
+	pv_addr rest; /* what follows a chunk that `continues` */
 };
 
 extern const struct pv_contents_ops pv_ghc_contents;

@@ -1,15 +1,17 @@
 #include "runtime/ghc/detect.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "runtime/ghc/backtrace.h"
+#include "runtime/ghc/bare.h"
+#include "runtime/ghc/birthmark.h"
+#include "runtime/ghc/build.h"
 #include "runtime/ghc/contents.h"
 #include "runtime/ghc/edges.h"
 #include "runtime/ghc/fields.h"
 #include "runtime/ghc/figures.h"
 #include "runtime/ghc/functions.h"
+#include "runtime/ghc/hidden.h"
 #include "runtime/ghc/history.h"
 #include "runtime/ghc/holder.h"
 #include "runtime/ghc/locate.h"
@@ -23,8 +25,7 @@
 #include "runtime/ghc/types.h"
 #include "runtime/ghc/usage.h"
 
-#define VERSION_MAX 24
-#define VERSION_REACH 64
+#define SERIES "9.0, 9.6 or 9.10"
 
 static void destroy(struct pv_runtime *runtime)
 {
@@ -84,6 +85,7 @@ static const struct pv_runtime_ops ops = {
 	.name_object = pv_ghc_name_object,
 	.scalars = pv_ghc_scalars,
 	.preview = pv_ghc_preview,
+	.birthmark = pv_ghc_birthmark,
 	.representation = pv_ghc_representation,
 	.type_place = pv_ghc_type_place,
 	.match_type = pv_ghc_match_type,
@@ -93,54 +95,6 @@ static const struct pv_runtime_ops ops = {
 	.turnover = &pv_ghc_turnover,
 };
 
-static bool has_symbol(struct pv_symbols *symbols, const char *name)
-{
-	struct pv_symbol symbol;
-	return pv_symbols_find(symbols, name, &symbol);
-}
-
-/* Copies out the first whole string in the range that is like "9.0.2". */
-static bool version_within(const char *at, const char *end, char version[VERSION_MAX])
-{
-	for (at++; at < end; at++) {
-		size_t length = strnlen(at, end - at);
-		if (at[-1] || at + length == end || length >= VERSION_MAX ||
-		    !isdigit((unsigned char)*at) || strspn(at, "0123456789.") != length ||
-		    strchr(at, '.') == strrchr(at, '.'))
-			continue;
-		memcpy(version, at, length + 1);
-		return true;
-	}
-	return false;
-}
-
-/* The runtime system's messages name the version, even in a stripped program. */
-static bool find_version(struct pv_symbols *symbols, char version[VERSION_MAX])
-{
-	static const char *const markers[] = {"(GHC version %s for %s)", "GHC RTS"};
-	const void *section;
-	size_t size;
-	if (!pv_symbols_program_section(symbols, ".rodata", &section, &size))
-		return false;
-	const char *bytes = section;
-	for (size_t i = 0; i < PV_COUNT(markers); i++) {
-		const char *marker = memmem(bytes, size, markers[i], strlen(markers[i]));
-		size_t offset = marker ? (size_t)(marker - bytes) : 0;
-		if (marker && version_within(marker - PV_MIN(offset, VERSION_REACH),
-					     bytes + PV_MIN(size, offset + VERSION_REACH), version))
-			return true;
-	}
-	return false;
-}
-
-static bool links_dynamically(struct pv_symbols *symbols)
-{
-	const void *names;
-	size_t size;
-	return pv_symbols_program_section(symbols, ".dynstr", &names, &size) &&
-	       memmem(names, size, "libHSrts", strlen("libHSrts"));
-}
-
 /* `size` is what the symbol's size must be, or 0. */
 static struct pv_error *require(struct pv_ghc *ghc, const char *name, uint64_t size,
 				pv_addr *address)
@@ -149,32 +103,32 @@ static struct pv_error *require(struct pv_ghc *ghc, const char *name, uint64_t s
 	if (!pv_symbols_find(ghc->runtime.symbols, name, &symbol))
 		return pv_error(
 			PV_ERR_UNSUPPORTED,
-			"This %s program has been stripped: its runtime system has no symbol "
-			"%s. Use a build that is not stripped (for Cabal, "
-			"--disable-executable-stripping; for Stack, --no-strip).",
-			ghc->runtime.name, name);
+			"The runtime system of this %s program has no symbol %s, and its code "
+			"does not show where that is. Use a stock build of GHC %s, with its "
+			"symbols.",
+			ghc->runtime.name, name, ghc->layout->version);
 	if (size && symbol.size != size)
 		return pv_error(PV_ERR_UNSUPPORTED,
-				"This build of %s is not laid out as expected: %s has %" PRIu64
-				" bytes, not %" PRIu64 ". Use a stock build of GHC.",
-				ghc->runtime.name, name, symbol.size, size);
+				"This build of %s is not laid out as GHC %s is: %s has %" PRIu64
+				" bytes, not %" PRIu64 ". Use a stock build of that version.",
+				ghc->runtime.name, ghc->layout->version, name, symbol.size, size);
 	*address = symbol.address;
 	return NULL;
 }
 
 static struct pv_error *find_symbols(struct pv_ghc *ghc)
 {
+	struct pv_symbols *symbols = ghc->runtime.symbols;
 	struct pv_ghc_addresses *at = &ghc->at;
 	const struct {
 		const char *name;
 		uint64_t size;
 		pv_addr *address;
 	} needed[] = {
-		{"GarbageCollect", 0, &ghc->collector.address},
 		{"RtsFlags", ghc->layout->flags.size, &at->flags},
-		{"stats", ghc->layout->stats.size, &at->stats},
 		{"MainCapability", ghc->layout->capability.size, &at->main_capability},
-		{"capabilities", 8, &at->capabilities},
+		{"GarbageCollect", 0, &ghc->collector.address},
+		{"stats", ghc->layout->stats.size, &at->stats},
 		{"n_capabilities", 4, &at->capability_count},
 		{"generations", 8, &at->generations},
 		{"nurseries", 8, &at->nurseries},
@@ -187,37 +141,66 @@ static struct pv_error *find_symbols(struct pv_ghc *ghc)
 		{"dyn_caf_list", 8, &at->kept_cafs},
 		{"revertible_caf_list", 8, &at->revertible_cafs},
 		{"rts_shutdown", 1, &at->shut_down},
-		{"gc_running_threads", 8, &at->collecting_threads},
-		{"stg_arg_bitmaps", 0, &at->argument_bitmaps},
-		{"stg_ARR_WORDS_info", 0, &at->byte_array_info},
-		{"stg_DEAD_WEAK_info", 0, &at->dead_weak_info},
-		{"stg_NO_FINALIZER_closure", 0, &at->no_finalizer},
-		{"ghczmprim_GHCziTypes_ZC_con_info", 0, &at->last_library_code},
-		{"_start", 0, &at->entry_point},
 	};
+	if (pv_symbols_is_stripped(symbols, ghc->image))
+		pv_ghc_restore_hidden(ghc);
 	for (size_t i = 0; i < PV_COUNT(needed); i++)
 		PV_TRY(require(ghc, needed[i].name, needed[i].size, needed[i].address));
-	pv_symbols_find(ghc->runtime.symbols, "GarbageCollect", &ghc->collector);
-	return NULL;
+	pv_symbols_find(symbols, "GarbageCollect", &ghc->collector);
+	pv_symbols_function(symbols, pv_ghc_symbol(ghc, "StgReturn"), &ghc->doorway);
+	at->collecting_threads = pv_ghc_symbol(ghc, "gc_running_threads");
+	at->last_library_code = pv_ghc_symbol(ghc, "ghczmprim_GHCziTypes_ZC_con_info");
+	at->entry_point = pv_ghc_symbol(ghc, "_start");
+	if (!ghc->layout->flavour.threaded)
+		return NULL;
+	return require(ghc, "capabilities", ghc->layout->capability.in_array ? 0 : 8,
+		       &at->capabilities);
+}
+
+static void describe(struct pv_ghc *ghc, const struct pv_ghc_build *build)
+{
+	struct pv_runtime *runtime = &ghc->runtime;
+	runtime->name = pv_ghc_string(
+		ghc, "GHC %s%s%s%s%s", build->version, build->flavour.threaded ? " -threaded" : "",
+		build->flavour.debug ? " -debug" : "", build->flavour.profiled ? " -prof" : "",
+		build->image->is_program ? "" : " -dynamic");
+	if (!pv_symbols_program_has_dwarf(runtime->symbols))
+		runtime->no_lines_advice =
+			"The program was built without -g, so places have only what its symbols "
+			"show. "
+			"`ghc -g` adds files, lines and the names of unexported functions.";
+	if (strcmp(build->version, ghc->layout->version) != 0) {
+		runtime->assumed_layout = ghc->layout->version;
+		runtime->warning = pv_ghc_string(
+			ghc,
+			"GHC %s has not been tested. This answer assumes the layout of %s, and may "
+			"be wrong in ways that the checks of that layout cannot see.",
+			build->version, ghc->layout->version);
+	}
+	runtime->is_partial = ghc->is_bare;
+	if (ghc->is_bare)
+		runtime->warning = pv_ghc_string(
+			ghc,
+			"%s%sThe program has been stripped, so code has no names, and what only a "
+			"StablePtr or a kept CAF holds is taken for garbage. " PV_GHC_UNSTRIP,
+			runtime->warning ? runtime->warning : "", runtime->warning ? " " : "");
 }
 
 static struct pv_error *create(struct pv_target *target, struct pv_symbols *symbols,
-			       const struct pv_ghc_layout *layout, struct pv_runtime **runtime)
+			       const struct pv_ghc_build *build, enum pv_ghc_series series,
+			       struct pv_runtime **runtime)
 {
 	struct pv_ghc *ghc = calloc(1, sizeof(*ghc));
 	if (!ghc)
 		return pv_error_no_memory();
 	ghc->runtime = (struct pv_runtime){.ops = &ops, .target = target, .symbols = symbols};
-	ghc->layout = layout;
+	ghc->own_layout = pv_ghc_layout(series, build->flavour);
+	ghc->layout = &ghc->own_layout;
+	ghc->image = build->image;
 	ghc->memory.target = target;
-	ghc->runtime.name = pv_ghc_string(ghc, "GHC %s%s", layout->version,
-					  layout->threaded ? " -threaded" : "");
-	if (!pv_symbols_program_has_dwarf(symbols))
-		ghc->runtime.no_lines_advice =
-			"The program was built without -g, so places have only what its symbols "
-			"show. "
-			"`ghc -g` adds files, lines and the names of unexported functions.";
-	struct pv_error *error = pv_ghc_leave(ghc, find_symbols(ghc));
+	ghc->is_bare = build->image->is_program && !pv_ghc_symbol(ghc, "GarbageCollect");
+	describe(ghc, build);
+	struct pv_error *error = pv_ghc_leave(ghc, ghc->is_bare ? NULL : find_symbols(ghc));
 	if (error)
 		destroy(&ghc->runtime);
 	else
@@ -226,27 +209,23 @@ static struct pv_error *create(struct pv_target *target, struct pv_symbols *symb
 }
 
 struct pv_error *pv_ghc_detect(struct pv_target *target, struct pv_symbols *symbols,
-			       struct pv_runtime **runtime)
+			       const char *assumed, struct pv_runtime **runtime)
 {
-	char version[VERSION_MAX] = "of an unknown version";
-	if (links_dynamically(symbols))
-		return pv_error(
-			PV_ERR_UNSUPPORTED,
-			"This Haskell program links GHC's runtime system dynamically, which "
-			"hides the collector's symbols. Build it without -dynamic.");
-	if (!find_version(symbols, version) && !has_symbol(symbols, "stg_ARR_WORDS_info"))
+	struct pv_ghc_build build;
+	enum pv_ghc_series own, tried;
+	PV_TRY(pv_ghc_find_build(symbols, &build));
+	if (!build.image)
 		return NULL;
-	const struct pv_ghc_layout *layout =
-		pv_ghc_layout(version, has_symbol(symbols, "sm_mutex"));
-	if (!layout)
+	if (assumed && !pv_ghc_series(assumed, &tried))
+		return pv_error(PV_ERR_USAGE,
+				"For GHC, --assume-layout takes " SERIES ", not \"%s\".", assumed);
+	bool is_known = pv_ghc_series(build.version, &own);
+	if (!is_known && !assumed)
 		return pv_error(
 			PV_ERR_UNSUPPORTED,
 			"This program was built by GHC %s, whose heap is not supported. Build "
-			"it with GHC 9.0.2.",
-			version);
-	if (has_symbol(symbols, "CCS_MAIN"))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"This program was built with -prof, which changes every object's "
-				"layout and is not supported. Build it without -prof.");
-	return create(target, symbols, layout, runtime);
+			"it with GHC " SERIES ", or try the nearest of those with, for example, "
+			"`--assume-layout 9.10`.",
+			build.version);
+	return create(target, symbols, &build, assumed ? tried : own, runtime);
 }

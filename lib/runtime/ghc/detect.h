@@ -6,6 +6,6 @@
 
 /* Leaves `runtime` alone if GHC did not build the program. */
 struct pv_error *pv_ghc_detect(struct pv_target *target, struct pv_symbols *symbols,
-			       struct pv_runtime **runtime);
+			       const char *assumed, struct pv_runtime **runtime);
 
 #endif

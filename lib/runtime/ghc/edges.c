@@ -13,6 +13,10 @@ struct scanner {
 
 static void emit(const struct scanner *scanner, struct pv_edge edge)
 {
+	if (scanner->ghc->is_half_moved) {
+		edge.target = pv_ghc_forwarded(scanner->ghc, edge.target);
+		edge.key = pv_ghc_forwarded(scanner->ghc, edge.key);
+	}
 	if (scanner->unsure) {
 		edge.kind = PV_EDGE_CONSERVATIVE;
 		if (!pv_ghc_is_object(scanner->ghc, edge.target))
@@ -82,7 +86,7 @@ static bool stack(const struct scanner *scanner, const struct pv_object *object)
 	if (mutator)
 		half_built(scanner, mutator->low, mutator->whole);
 	pv_addr top = pv_ghc_stack_top(scanner->ghc, object->address);
-	return top >= object->address + GHC_STACK_PAYLOAD &&
+	return top >= object->address + GHC_AT(scanner->ghc, STACK_PAYLOAD) &&
 	       frames(scanner, top, object->address + object->size);
 }
 
@@ -103,14 +107,14 @@ static bool application(const struct scanner *scanner, const struct pv_object *o
 static void weak_pointer(const struct scanner *scanner, pv_addr weak)
 {
 	struct pv_ghc *ghc = scanner->ghc;
-	pv_addr key = pv_ghc_pointer(ghc, weak + GHC_WEAK_KEY);
-	pointer(scanner, weak + GHC_WEAK_C_FINALIZERS);
-	emit(scanner, (struct pv_edge){PV_EDGE_WEAK, key, .slot = weak + GHC_WEAK_KEY});
+	pv_addr key = pv_ghc_pointer(ghc, weak + GHC_AT(ghc, WEAK_KEY));
+	pointer(scanner, weak + GHC_AT(ghc, WEAK_C_FINALIZERS));
+	emit(scanner, (struct pv_edge){PV_EDGE_WEAK, key, .slot = weak + GHC_AT(ghc, WEAK_KEY)});
 	/* The collector looks through indirections, and takes any static key to be alive. */
 	key = pv_ghc_in_heap(ghc, key) ? pv_ghc_value(ghc, key) : 0;
 	struct pv_edge edge = {PV_EDGE_KEYED, .key = pv_ghc_in_heap(ghc, key) ? key : 0};
-	for (edge.slot = weak + GHC_WEAK_VALUE; edge.slot <= weak + GHC_WEAK_FINALIZER;
-	     edge.slot += GHC_WORD) {
+	for (edge.slot = weak + GHC_AT(ghc, WEAK_VALUE);
+	     edge.slot <= weak + GHC_AT(ghc, WEAK_FINALIZER); edge.slot += GHC_WORD) {
 		edge.target = pv_ghc_pointer(ghc, edge.slot);
 		emit(scanner, edge);
 	}
@@ -130,6 +134,8 @@ static void thread(const struct scanner *scanner, pv_addr tso)
 	pointer(scanner, tso + layout->tso.stack);
 	pointer(scanner, tso + layout->tso.link);
 	pointer(scanner, tso + layout->tso.trec);
+	if (layout->tso.label && pv_ghc_word(scanner->ghc, tso + layout->tso.label))
+		pointer(scanner, tso + layout->tso.label);
 	pointer(scanner, tso + layout->tso.blocked_exceptions);
 	pointer(scanner, tso + layout->tso.blocking_queues);
 	if (blocked_on_closure(pv_ghc_field(scanner->ghc, tso + layout->tso.why_blocked, 2)))
@@ -138,17 +144,18 @@ static void thread(const struct scanner *scanner, pv_addr tso)
 
 static bool transaction_chunk(const struct scanner *scanner, pv_addr chunk)
 {
-	uint64_t count = pv_ghc_word(scanner->ghc, chunk + GHC_TREC_COUNT);
+	uint64_t count = pv_ghc_word(scanner->ghc, chunk + GHC_AT(scanner->ghc, TREC_COUNT));
 	uint64_t entry_size = scanner->ghc->layout->trec_entry_size;
-	pointer(scanner, chunk + GHC_TREC_PREVIOUS);
+	pointer(scanner, chunk + GHC_AT(scanner->ghc, TREC_PREVIOUS));
 	for (uint64_t i = 0; i < count && i < GHC_TREC_CAPACITY; i++)
-		pointers(scanner, chunk + GHC_TREC_ENTRIES + i * entry_size, 3);
+		pointers(scanner, chunk + GHC_AT(scanner->ghc, TREC_ENTRIES) + i * entry_size, 3);
 	return count <= GHC_TREC_CAPACITY;
 }
 
 static bool array(const struct scanner *scanner, const struct pv_object *object, uint64_t payload)
 {
-	uint64_t count = pv_ghc_word(scanner->ghc, object->address + GHC_ARRAY_LENGTH);
+	uint64_t count =
+		pv_ghc_word(scanner->ghc, object->address + GHC_AT(scanner->ghc, ARRAY_LENGTH));
 	if (count > (object->size - payload) / GHC_WORD)
 		return false;
 	pointers(scanner, object->address + payload, count);
@@ -161,14 +168,18 @@ static bool by_type(const struct scanner *scanner, const struct pv_object *objec
 	pv_addr address = object->address;
 	switch (info->type) {
 	case GHC_PAP:
-		return application(scanner, object, GHC_PAP_FUN);
+		return application(scanner, object, GHC_AT(scanner->ghc, PAP_FUN));
 	case GHC_AP:
-		return application(scanner, object, GHC_AP_FUN);
+		return application(scanner, object, GHC_AT(scanner->ghc, AP_FUN));
 	case GHC_AP_STACK:
-		pointer(scanner, address + GHC_AP_STACK_FUN);
-		return frames(scanner, address + GHC_AP_STACK_PAYLOAD, address + object->size);
+		pointer(scanner, address + GHC_AT(scanner->ghc, AP_STACK_FUN));
+		return frames(scanner, address + GHC_AT(scanner->ghc, AP_STACK_PAYLOAD),
+			      address + object->size);
+	case GHC_CONTINUATION:
+		return frames(scanner, address + GHC_AT(scanner->ghc, CONTINUATION_PAYLOAD),
+			      address + object->size);
 	case GHC_BCO:
-		pointers(scanner, address + GHC_PAYLOAD, 3);
+		pointers(scanner, address + GHC_AT(scanner->ghc, PAYLOAD), 3);
 		return true;
 	case GHC_WEAK:
 		weak_pointer(scanner, address);
@@ -186,9 +197,9 @@ static bool by_type(const struct scanner *scanner, const struct pv_object *objec
 		break;
 	}
 	if (pv_ghc_is_array(info->type))
-		return array(scanner, object, GHC_ARRAY_PAYLOAD);
+		return array(scanner, object, GHC_AT(scanner->ghc, ARRAY_PAYLOAD));
 	if (pv_ghc_is_small_array(info->type))
-		return array(scanner, object, GHC_SMALL_ARRAY_PAYLOAD);
+		return array(scanner, object, GHC_AT(scanner->ghc, SMALL_ARRAY_PAYLOAD));
 	pointers(scanner, address + info->payload, info->pointers);
 	implied(scanner, address, info->srt);
 	return true;

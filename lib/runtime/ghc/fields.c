@@ -116,6 +116,8 @@ static const char *thread_field(struct pv_ghc *ghc, pv_addr tso, uint64_t offset
 		return "next in queue";
 	if (offset == layout->tso.trec)
 		return "transaction";
+	if (offset == layout->tso.label)
+		return "label";
 	if (offset == layout->tso.blocked_exceptions)
 		return "pending exceptions";
 	if (offset != layout->tso.block_info)
@@ -132,23 +134,24 @@ static const char *numbered(struct pv_ghc *ghc, const char *noun, uint64_t offse
 
 static const char *word_name(struct pv_ghc *ghc, const struct pv_ghc_info *info, uint64_t offset)
 {
-	uint64_t index = (offset - GHC_PAYLOAD) / GHC_WORD;
+	uint64_t index = (offset - GHC_AT(ghc, PAYLOAD)) / GHC_WORD;
 	if (index < MAX_NAMED && payload_names[info->type][index])
 		return payload_names[info->type][index];
 	if (pv_ghc_is_array(info->type))
-		return numbered(ghc, "element", offset, GHC_ARRAY_PAYLOAD, 0);
+		return numbered(ghc, "element", offset, GHC_AT(ghc, ARRAY_PAYLOAD), 0);
 	if (pv_ghc_is_small_array(info->type))
-		return numbered(ghc, "element", offset, GHC_SMALL_ARRAY_PAYLOAD, 0);
+		return numbered(ghc, "element", offset, GHC_AT(ghc, SMALL_ARRAY_PAYLOAD), 0);
 	if (pv_ghc_is_function(info->type) || pv_ghc_is_thunk(info->type))
 		return numbered(ghc, "free variable", offset, info->payload, 1);
 	if (info->type == GHC_PAP || info->type == GHC_AP)
 		return numbered(ghc, "argument", offset,
-				info->type == GHC_AP ? GHC_AP_FUN : GHC_PAP_FUN, 0);
+				info->type == GHC_AP ? GHC_AT(ghc, AP_FUN) : GHC_AT(ghc, PAP_FUN),
+				0);
 	if (info->type == GHC_TREC_CHUNK)
-		return pv_ghc_string(ghc, "entry %" PRIu64,
-				     (offset - GHC_TREC_ENTRIES) / ghc->layout->trec_entry_size +
-					     1);
-	return numbered(ghc, "field", offset, GHC_PAYLOAD, 1);
+		return pv_ghc_string(
+			ghc, "entry %" PRIu64,
+			(offset - GHC_AT(ghc, TREC_ENTRIES)) / ghc->layout->trec_entry_size + 1);
+	return numbered(ghc, "field", offset, GHC_AT(ghc, PAYLOAD), 1);
 }
 
 const char *pv_ghc_name_field(struct pv_runtime *runtime, const struct pv_object *object,
@@ -166,9 +169,12 @@ const char *pv_ghc_name_field(struct pv_runtime *runtime, const struct pv_object
 		return NULL;
 	if (info->type == GHC_STACK)
 		return pv_ghc_stack_field(ghc, address, edge, place);
-	if (info->type == GHC_AP_STACK && edge->slot >= address + GHC_AP_STACK_PAYLOAD)
-		return frame_field(ghc, address + GHC_AP_STACK_PAYLOAD, address + object->size,
-				   edge, place);
+	if (info->type == GHC_AP_STACK && edge->slot >= address + GHC_AT(ghc, AP_STACK_PAYLOAD))
+		return frame_field(ghc, address + GHC_AT(ghc, AP_STACK_PAYLOAD),
+				   address + object->size, edge, place);
+	if (info->type == GHC_CONTINUATION)
+		return frame_field(ghc, address + GHC_AT(ghc, CONTINUATION_PAYLOAD),
+				   address + object->size, edge, place);
 	if (edge->implied || info->type == GHC_FUN_STATIC)
 		return object->storage == PV_STORAGE_COMPACT ? "region" : "code";
 	if (info->type == GHC_TSO)
@@ -217,7 +223,7 @@ uint64_t pv_ghc_field_role(struct pv_runtime *runtime, const struct pv_object *o
 		return 0;
 	if (pv_ghc_is_array(info->type) || pv_ghc_is_small_array(info->type) || object->indirectee)
 		return 0;
-	if (info->type == GHC_STACK || info->type == GHC_AP_STACK)
+	if (info->type == GHC_STACK || info->type == GHC_AP_STACK || info->type == GHC_CONTINUATION)
 		return frame_role(ghc, object, edge->slot);
 	return info->type == GHC_TREC_CHUNK ? 0 : edge->slot - object->address + 1;
 }
@@ -241,7 +247,7 @@ struct pv_error *pv_ghc_scalars(struct pv_runtime *runtime, const struct pv_obje
 	const struct pv_ghc_info *info = ghc->types.items[object->type];
 	if (info->type == GHC_ARR_WORDS || pv_ghc_is_array(info->type) ||
 	    pv_ghc_is_small_array(info->type))
-		add_scalar(ghc, scalars, "length", object->address + GHC_ARRAY_LENGTH);
+		add_scalar(ghc, scalars, "length", object->address + GHC_AT(ghc, ARRAY_LENGTH));
 	else if (info->type == GHC_TSO)
 		add_scalar(ghc, scalars, "id", object->address + ghc->layout->tso.id);
 	/* A weak pointer's table calls its key, value and finalizer non-pointers. */

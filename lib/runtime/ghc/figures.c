@@ -1,6 +1,6 @@
 #include "runtime/ghc/figures.h"
 
-#include "runtime/ghc/ghc.h"
+#include "runtime/ghc/bare.h"
 
 /* Each CPU time in the statistics is followed by its elapsed time. */
 static struct pv_times times_at(struct pv_ghc *ghc, uint64_t offset)
@@ -20,6 +20,7 @@ static bool keeps_times(struct pv_ghc *ghc)
 
 struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_collection *last)
 {
+	PV_TRY(pv_ghc_require_symbols((struct pv_ghc *)runtime));
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	const struct pv_ghc_layout *layout = ghc->layout;
 	pv_addr stats = ghc->at.stats;
@@ -42,7 +43,8 @@ struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_co
 		.is_between_calls =
 			pv_ghc_field(ghc, ghc->at.flags + layout->flags.signal_handlers, 1),
 	};
-	last->is_full = last->generation + 1 == pv_ghc_generation_count(ghc);
+	last->is_estimate = pv_ghc_is_nonmoving(ghc);
+	last->is_full = !last->is_estimate && last->generation + 1 == pv_ghc_generation_count(ghc);
 	return pv_ghc_leave(ghc, NULL);
 }
 
@@ -97,6 +99,7 @@ static void read_times(struct pv_ghc *ghc, struct pv_totals *totals)
 
 struct pv_error *pv_ghc_totals(struct pv_runtime *runtime, struct pv_totals *totals)
 {
+	PV_TRY(pv_ghc_require_symbols((struct pv_ghc *)runtime));
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	const struct pv_ghc_layout *layout = ghc->layout;
 	pv_addr stats = ghc->at.stats;

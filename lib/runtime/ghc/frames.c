@@ -9,7 +9,7 @@ bool pv_ghc_arguments(struct pv_ghc *ghc, pv_addr closure, struct pv_ghc_bitmap 
 {
 	const struct pv_ghc_info *info = pv_ghc_closure_info(ghc, closure);
 	if (info && info->type == GHC_BCO)
-		*bitmap = pv_ghc_large_bitmap(ghc, closure + GHC_BCO_BITMAP);
+		*bitmap = pv_ghc_large_bitmap(ghc, closure + GHC_AT(ghc, BCO_BITMAP));
 	else if (info && pv_ghc_is_function(info->type))
 		*bitmap = info->bitmap;
 	else
@@ -24,7 +24,7 @@ bool pv_ghc_frame(struct pv_ghc *ghc, pv_addr address, pv_addr limit, struct pv_
 	if (!info || !pv_ghc_is_frame(info->type))
 		return false;
 	*frame = (struct pv_ghc_frame){.info = info, .address = address, .bitmap = info->bitmap};
-	pv_addr payload = address + GHC_PAYLOAD;
+	pv_addr payload = address + GHC_WORD;
 	if (info->type == GHC_RET_FUN || info->type == GHC_RET_BCO) {
 		frame->function = info->type == GHC_RET_FUN ? address + GHC_RET_FUN_FUN : payload;
 		payload = frame->function + GHC_WORD;
@@ -37,13 +37,14 @@ bool pv_ghc_frame(struct pv_ghc *ghc, pv_addr address, pv_addr limit, struct pv_
 
 pv_addr pv_ghc_stack_end(struct pv_ghc *ghc, pv_addr stack)
 {
-	return stack + GHC_STACK_PAYLOAD + pv_ghc_field(ghc, stack + GHC_STACK_SIZE, 4) * GHC_WORD;
+	return stack + GHC_AT(ghc, STACK_PAYLOAD) +
+	       pv_ghc_field(ghc, stack + GHC_AT(ghc, STACK_SIZE), 4) * GHC_WORD;
 }
 
 pv_addr pv_ghc_stack_top(struct pv_ghc *ghc, pv_addr stack)
 {
 	const struct pv_ghc_mutator *mutator = pv_ghc_stack_mutator(ghc, stack);
-	return mutator ? mutator->whole : pv_ghc_word(ghc, stack + GHC_STACK_SP);
+	return mutator ? mutator->whole : pv_ghc_word(ghc, stack + GHC_AT(ghc, STACK_SP));
 }
 
 pv_addr pv_ghc_next_stack(struct pv_ghc *ghc, pv_addr stack)
@@ -52,7 +53,7 @@ pv_addr pv_ghc_next_stack(struct pv_ghc *ghc, pv_addr stack)
 	const struct pv_ghc_info *info = pv_ghc_guess_info(ghc, pv_ghc_word(ghc, last));
 	if (!info || info->type != GHC_UNDERFLOW_FRAME)
 		return 0;
-	pv_addr next = pv_ghc_forwarded(ghc, pv_ghc_word(ghc, last + GHC_PAYLOAD));
+	pv_addr next = pv_ghc_forwarded(ghc, pv_ghc_word(ghc, last + GHC_WORD));
 	return pv_ghc_closure_is(ghc, next, GHC_STACK) ? next : 0;
 }
 

@@ -10,13 +10,12 @@
 #include "runtime/pool.h"
 #include "runtime/runtime.h"
 
-/* Where the runtime system's variables and code are. */
+/* Where the runtime system's variables and code are. All are 0 in a bare program. */
 struct pv_ghc_addresses {
 	pv_addr flags, stats, generations, capabilities, capability_count, main_capability;
 	pv_addr nurseries, nursery_count, next_nursery, address_space, high_watermark;
 	pv_addr stable_pointers, stable_pointer_count, kept_cafs, revertible_cafs;
-	pv_addr shut_down, collecting_threads, argument_bitmaps;
-	pv_addr byte_array_info, dead_weak_info, no_finalizer, last_library_code, entry_point;
+	pv_addr shut_down, collecting_threads, last_library_code, entry_point;
 };
 
 /* A capability that is in the middle of running a Haskell thread. */
@@ -37,8 +36,12 @@ struct pv_ghc_mutator {
 struct pv_ghc {
 	struct pv_runtime runtime;
 	const struct pv_ghc_layout *layout;
+	struct pv_ghc_layout own_layout;
+	const struct pv_image *image; /* that has the runtime system */
+	bool is_bare;		      /* stripped of every symbol */
 	struct pv_ghc_addresses at;
 	struct pv_symbol collector; /* GarbageCollect */
+	struct pv_symbol doorway;   /* StgRun and StgReturn */
 	pv_addr collection_end;	    /* 0 until it is first needed */
 
 	struct pv_pool strings;
@@ -52,6 +55,12 @@ struct pv_ghc {
 	uint64_t epoch;
 	struct pv_memory memory;
 	pv_addr heap_start, heap_end;
+	struct {
+		pv_addr generations;
+		uint32_t generation_count;
+		pv_addr_vec capabilities;
+	} bare;
+	bool is_half_moved; /* a collection is under way, as `pv_ghc_require_roots` found */
 	bool knows_mutators, knows_nursery;
 	bool lost_a_thread; /* its C frames could not be unwound, and it may be one of these */
 	PV_VEC(struct pv_ghc_mutator) mutators;
@@ -121,11 +130,32 @@ static inline bool pv_ghc_in_heap(const struct pv_ghc *ghc, pv_addr address)
 /* A string that lasts as long as the runtime. Never NULL. */
 PV_PRINTF(2, 3) const char *pv_ghc_string(struct pv_ghc *ghc, const char *format, ...);
 
+/* Along a linked list, which may be damaged. Starts as {0}. */
+struct pv_ghc_trail {
+	pv_addr remembered;
+	uint64_t length;
+};
+
+/* Whether the list has come back to an item. It is noticed within three times its length. */
+static inline bool pv_ghc_loops(struct pv_ghc_trail *trail, pv_addr item)
+{
+	if (item == trail->remembered)
+		return true;
+	if ((trail->length & (trail->length + 1)) == 0)
+		trail->remembered = item;
+	trail->length++;
+	return false;
+}
+
 /* No linked list or table in a sound heap has more entries than this. */
 uint64_t pv_ghc_list_limit(const struct pv_ghc *ghc);
+/* The address of a symbol, or 0. */
+pv_addr pv_ghc_symbol(struct pv_ghc *ghc, const char *name);
 size_t pv_ghc_os_threads(struct pv_ghc *ghc, const struct pv_thread **threads);
 uint32_t pv_ghc_generation_count(struct pv_ghc *ghc);
 pv_addr pv_ghc_generation(struct pv_ghc *ghc, uint32_t number);
+pv_addr pv_ghc_oldest_generation(struct pv_ghc *ghc);
+bool pv_ghc_is_nonmoving(struct pv_ghc *ghc);
 uint32_t pv_ghc_capability_count(struct pv_ghc *ghc);
 pv_addr pv_ghc_capability(struct pv_ghc *ghc, uint32_t number);
 

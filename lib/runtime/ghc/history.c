@@ -4,6 +4,8 @@
 
 #include "runtime/ghc/blocks.h"
 #include "runtime/ghc/compaction.h"
+#include "runtime/ghc/segments.h"
+#include "runtime/ghc/state.h"
 #include "runtime/ghc/types.h"
 
 #define FORWARDING_TAG 1
@@ -24,32 +26,47 @@ static struct pv_error *find_group(struct pv_ghc *ghc, pv_addr address, struct p
 /*
  * Haskell code, allocate() and the collector all start from the group's `free`, and each stores it
  * back once it has gone past the address. Only compaction reuses an address below `free`.
+ * A segment's next cell is this one only while this one is free.
  */
 static struct pv_error *find_fence(struct pv_runtime *runtime, pv_addr address,
 				   struct pv_fence *fence)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	struct pv_ghc_block group = {0};
+	struct pv_ghc_cell cell;
 	struct pv_symbol compactor;
 	struct pv_error *error = find_group(ghc, address, &group);
 	*fence = (struct pv_fence){
 		.word = group.descriptor + GHC_BD_FREE,
+		.mask = UINT64_MAX,
 		.low = address + 1,
 		.high = pv_ghc_block_end(&group),
 		.until_next_collection = !group.flags && !group.generation,
 	};
-	if (!(group.flags & UNMOVED) && pv_symbols_find(runtime->symbols, "compact", &compactor))
+	if (pv_ghc_is_segment(group.flags) && pv_ghc_cell(ghc, address, &cell))
+		*fence = (struct pv_fence){.word = cell.segment + GHC_SEGMENT_NEXT_FREE,
+					   .mask = UINT16_MAX,
+					   .low = cell.index + 1,
+					   .high = cell.index - 1,
+					   .closes_first = true};
+	else if (!(group.flags & UNMOVED) &&
+		 pv_symbols_find(runtime->symbols, "compact", &compactor))
 		fence->compactor = compactor.address;
 	return pv_ghc_leave(ghc, error);
 }
 
-/* The collector copies only into blocks that it has marked as evacuated, and nothing else does. */
+/*
+ * The collector copies only into blocks that it has marked as evacuated, and nothing else does; or
+ * into segments, where the program also puts what stands for a CAF's value.
+ */
 static struct pv_error *is_copy(struct pv_runtime *runtime, pv_addr address, bool *copy)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	struct pv_ghc_block group = {0};
 	struct pv_error *error = find_group(ghc, address, &group);
-	*copy = (group.flags & (GHC_BF_EVACUATED | UNMOVED)) == GHC_BF_EVACUATED;
+	*copy = pv_ghc_is_segment(group.flags)
+			? pv_ghc_is_collecting(ghc)
+			: (group.flags & (GHC_BF_EVACUATED | UNMOVED)) == GHC_BF_EVACUATED;
 	return pv_ghc_leave(ghc, error);
 }
 
@@ -99,7 +116,7 @@ static bool can_become(struct pv_runtime *runtime, uint64_t first, uint64_t late
 	if (is->type == GHC_BLACKHOLE || is->type == GHC_IND || is->type == GHC_WHITEHOLE)
 		return true;
 	if (was->type == GHC_WEAK)
-		return later == ghc->at.dead_weak_info;
+		return pv_ghc_is_dead_weak(ghc, is);
 	/* A message is made locked, and is unlocked once it is whole. */
 	if (was->type == GHC_WHITEHOLE)
 		return family(is->type) == GHC_PRIM;

@@ -5,6 +5,7 @@
 #include "runtime/ghc/fields.h"
 #include "runtime/ghc/locate.h"
 #include "runtime/ghc/roots.h"
+#include "runtime/ghc/segments.h"
 #include "runtime/ghc/threads.h"
 #include "runtime/ghc/types.h"
 
@@ -30,11 +31,12 @@ static bool find_edge(struct pv_ghc *ghc, const struct pv_object *object,
 	/* An array may be huge, and its elements need not be read to know where they are. */
 	enum pv_ghc_closure_type type = ghc->types.items[object->type]->type;
 	if (pv_ghc_is_array(type) || pv_ghc_is_small_array(type)) {
-		pv_addr first = object->address + (pv_ghc_is_array(type) ? GHC_ARRAY_PAYLOAD
-									 : GHC_SMALL_ARRAY_PAYLOAD);
+		pv_addr first = object->address + (pv_ghc_is_array(type)
+							   ? GHC_AT(ghc, ARRAY_PAYLOAD)
+							   : GHC_AT(ghc, SMALL_ARRAY_PAYLOAD));
 		search->edge = (struct pv_edge){.slot = search->slot};
 		return (search->slot - first) / GHC_WORD <
-		       pv_ghc_word(ghc, object->address + GHC_ARRAY_LENGTH);
+		       pv_ghc_word(ghc, object->address + GHC_AT(ghc, ARRAY_LENGTH));
 	}
 	pv_ghc_edges(ghc, object, &search->visitor);
 	return search->found;
@@ -43,10 +45,10 @@ static bool find_edge(struct pv_ghc *ghc, const struct pv_object *object,
 /* The collector points a weak pointer at its key's new copy before it keeps anything for it. */
 static bool has_dead_key(struct pv_ghc *ghc, pv_addr weak)
 {
-	pv_addr key = pv_ghc_pointer(ghc, weak + GHC_WEAK_KEY);
+	pv_addr key = pv_ghc_pointer(ghc, weak + GHC_AT(ghc, WEAK_KEY));
 	struct pv_ghc_block block;
 	return pv_ghc_in_heap(ghc, key) && pv_ghc_block(ghc, pv_ghc_descriptor(key), &block) &&
-	       !(block.flags & GHC_BF_EVACUATED);
+	       !(block.flags & (GHC_BF_EVACUATED | GHC_BF_NONMOVING));
 }
 
 static void name_if_root(struct pv_ghc *ghc, const struct pv_object *object,
@@ -128,6 +130,15 @@ static pv_addr scavenged_object(struct pv_ghc *ghc, const struct pv_ghc_block *g
 	return 0;
 }
 
+/* The collector follows the list of weak pointers through their last words. */
+static void try_weak_link(struct pv_ghc *ghc, pv_addr start, pv_addr slot, struct pv_holder *holder)
+{
+	if (start + GHC_AT(ghc, WEAK_LINK) == slot &&
+	    (pv_ghc_closure_is(ghc, start, GHC_WEAK) ||
+	     pv_ghc_is_dead_weak(ghc, pv_ghc_closure_info(ghc, start))))
+		holder->root = (struct pv_root){.kind = "weak", .name = "list"};
+}
+
 static void heap_holder(struct pv_ghc *ghc, pv_addr slot, struct pv_holder *holder)
 {
 	struct pv_ghc_block group;
@@ -135,6 +146,12 @@ static void heap_holder(struct pv_ghc *ghc, pv_addr slot, struct pv_holder *hold
 		return;
 	if (group.flags & GHC_BF_LARGE) {
 		try_object(ghc, group.start, slot, holder);
+		return;
+	}
+	if (pv_ghc_is_segment(group.flags)) {
+		struct pv_ghc_cell cell;
+		if (pv_ghc_cell(ghc, slot, &cell) && !try_object(ghc, cell.start, slot, holder))
+			try_weak_link(ghc, cell.start, slot, holder);
 		return;
 	}
 	if (try_object(ghc, scavenged_object(ghc, &group, slot), slot, holder))
@@ -146,10 +163,7 @@ static void heap_holder(struct pv_ghc *ghc, pv_addr slot, struct pv_holder *hold
 	if ((sure && try_object(ghc, start, slot, holder)) ||
 	    try_mut_lists(ghc, group.generation, slot, holder))
 		return;
-	/* The collector follows the list of weak pointers through their last words. */
-	if (start + GHC_WEAK_LINK == slot && (pv_ghc_closure_is(ghc, start, GHC_WEAK) ||
-					      pv_ghc_word(ghc, start) == ghc->at.dead_weak_info))
-		holder->root = (struct pv_root){.kind = "weak", .name = "list"};
+	try_weak_link(ghc, start, slot, holder);
 }
 
 /* Whether the slot is in one of the runtime system's tables, and then which root it is. */
@@ -188,8 +202,8 @@ struct pv_error *pv_ghc_holder(struct pv_runtime *runtime, const struct pv_threa
 	if (pv_ghc_in_heap(ghc, slot))
 		heap_holder(ghc, slot, holder);
 	else if (pv_symbols_segment(runtime->symbols, slot, NULL) == PV_SEGMENT_DATA &&
-		 pv_ghc_closure_is(ghc, slot - GHC_INDIRECTEE, GHC_IND_STATIC))
-		try_object(ghc, slot - GHC_INDIRECTEE, slot, holder);
+		 pv_ghc_closure_is(ghc, slot - GHC_AT(ghc, INDIRECTEE), GHC_IND_STATIC))
+		try_object(ghc, slot - GHC_AT(ghc, INDIRECTEE), slot, holder);
 	else if (find_start(ghc, slot, &start))
 		pv_ghc_name_root(runtime, &start, NULL, &holder->root);
 	return pv_ghc_leave(ghc, NULL);

@@ -1,6 +1,6 @@
 /*
- * Where things are in GHC's runtime system on x86-64. The constants have been the same in many
- * releases; whatever depends on the version or on -threaded is in `pv_ghc_layout`.
+ * Where things are in GHC's runtime system on x86-64. The constants are the same in every supported
+ * release; whatever depends on the version or on the flavour is in `pv_ghc_layout`.
  */
 #ifndef PV_RUNTIME_GHC_LAYOUT_H
 #define PV_RUNTIME_GHC_LAYOUT_H
@@ -32,7 +32,7 @@
 	X(SMALL_MUT_ARR_PTRS_DIRTY, "SMALL_MUT_ARR_PTRS") \
 	X(SMALL_MUT_ARR_PTRS_FROZEN_DIRTY, "SMALL_MUT_ARR_PTRS_FROZEN") \
 	X(SMALL_MUT_ARR_PTRS_FROZEN_CLEAN, "SMALL_MUT_ARR_PTRS_FROZEN") \
-	X(COMPACT_NFDATA, 0)
+	X(COMPACT_NFDATA, 0) X(CONTINUATION, 0)
 
 enum pv_ghc_closure_type {
 #define PV_GHC_ENUM(type, name) GHC_##type,
@@ -56,13 +56,16 @@ enum {
 	GHC_BF_PINNED = 4,
 	GHC_BF_MARKED = 8,
 	GHC_BF_SWEPT = 256,
-	GHC_BF_COMPACT = 512
+	GHC_BF_COMPACT = 512,
+	GHC_BF_NONMOVING = 1024,
+	GHC_BF_NONMOVING_SWEEPING = 2048
 };
 
 enum {
 	GHC_ARG_GEN = 0,
 	GHC_ARG_GEN_BIG = 1,
 	GHC_ARG_BCO = 2,
+	GHC_ARG_NONE = 3,
 	GHC_ARG_PPPPPPPP = 28
 };
 
@@ -90,6 +93,7 @@ enum {
 enum {
 	GHC_BD_START = 0,
 	GHC_BD_FREE = 8,
+	GHC_BD_SIZE_CLASS = 8, /* of a nonmoving segment, which has no `free` */
 	GHC_BD_LINK = 16,
 	GHC_BD_SCAN = 24,
 	GHC_BD_GEN = 32,
@@ -101,66 +105,96 @@ enum {
 	GHC_INFO_SRT = -4,
 	GHC_INFO_TYPE = -8,
 	GHC_INFO_LAYOUT = -16,
+	/* These three lie further back by what -prof adds to a table. */
 	GHC_INFO_CON_DESC = -24,
 	GHC_INFO_FUN_TYPE = -24,
 	GHC_INFO_FUN_BITMAP = -32,
 
-	GHC_PAYLOAD = 8,
-	GHC_THUNK_PAYLOAD = 16,
-	GHC_INDIRECTEE = 8,
-	GHC_CAF_LINK = 16,
-	GHC_CAF_SAVED_INFO = 24,
-	GHC_PAP_N_ARGS = 12,
-	GHC_PAP_FUN = 16,
-	GHC_AP_N_ARGS = 20,
-	GHC_AP_FUN = 24,
-	GHC_AP_STACK_SIZE = 16,
-	GHC_AP_STACK_FUN = 24,
-	GHC_AP_STACK_PAYLOAD = 32,
-	GHC_ARRAY_LENGTH = 8,
-	GHC_ARRAY_WORDS = 16,
-	GHC_ARRAY_PAYLOAD = 24,
-	GHC_SMALL_ARRAY_PAYLOAD = 16,
-	GHC_BYTES_PAYLOAD = 16,
-	GHC_BCO_SIZE = 36,
-	GHC_BCO_BITMAP = 40,
-	GHC_WEAK_C_FINALIZERS = 8,
-	GHC_WEAK_KEY = 16,
-	GHC_WEAK_VALUE = 24,
-	GHC_WEAK_FINALIZER = 32,
-	GHC_WEAK_LINK = 40,
-	GHC_STACK_SIZE = 8,
-	GHC_STACK_SP = 16,
-	GHC_STACK_PAYLOAD = 24,
 	GHC_RET_FUN_FUN = 16,
-	GHC_TREC_PREVIOUS = 8,
-	GHC_TREC_COUNT = 16,
-	GHC_TREC_ENTRIES = 24,
 	GHC_TREC_CAPACITY = 16,
 	GHC_COMPACT_BLOCK_OWNER = 8,
 	GHC_COMPACT_BLOCK_SIZE = 24,
-	GHC_COMPACT_HP = 24,
-	GHC_COMPACT_NURSERY = 40,
-	GHC_NURSERY_SIZE = 16
+	GHC_NURSERY_SIZE = 16,
+
+	GHC_COST_CENTRE_STACK = 8, /* in a closure's header */
+	GHC_CCS_CENTRE = 8,
+	GHC_CCS_CALLER = 16,
+	GHC_CC_LABEL = 8,
+	GHC_CC_MODULE = 16,
+	GHC_CC_SOURCE = 24
 };
 
-/* Each `size` is that of the whole structure, and the rest are offsets into it. */
+/* Offsets into closures, without what -prof adds to their headers. Read them through GHC_AT. */
+enum {
+	GHC_PLAIN_PAYLOAD = 8,
+	GHC_PLAIN_THUNK_PAYLOAD = 16,
+	GHC_PLAIN_INDIRECTEE = 8,
+	GHC_PLAIN_CAF_LINK = 16,
+	GHC_PLAIN_CAF_SAVED_INFO = 24,
+	GHC_PLAIN_PAP_N_ARGS = 12,
+	GHC_PLAIN_PAP_FUN = 16,
+	GHC_PLAIN_AP_N_ARGS = 20,
+	GHC_PLAIN_AP_FUN = 24,
+	GHC_PLAIN_AP_STACK_SIZE = 16,
+	GHC_PLAIN_AP_STACK_FUN = 24,
+	GHC_PLAIN_AP_STACK_PAYLOAD = 32,
+	GHC_PLAIN_ARRAY_LENGTH = 8,
+	GHC_PLAIN_ARRAY_WORDS = 16,
+	GHC_PLAIN_ARRAY_PAYLOAD = 24,
+	GHC_PLAIN_SMALL_ARRAY_PAYLOAD = 16,
+	GHC_PLAIN_BYTES_PAYLOAD = 16,
+	GHC_PLAIN_BCO_SIZE = 36,
+	GHC_PLAIN_BCO_BITMAP = 40,
+	GHC_PLAIN_WEAK_C_FINALIZERS = 8,
+	GHC_PLAIN_WEAK_KEY = 16,
+	GHC_PLAIN_WEAK_VALUE = 24,
+	GHC_PLAIN_WEAK_FINALIZER = 32,
+	GHC_PLAIN_WEAK_LINK = 40,
+	GHC_PLAIN_STACK_SIZE = 8,
+	GHC_PLAIN_STACK_SP = 16,
+	GHC_PLAIN_STACK_PAYLOAD = 24,
+	GHC_PLAIN_TREC_PREVIOUS = 8,
+	GHC_PLAIN_TREC_COUNT = 16,
+	GHC_PLAIN_TREC_ENTRIES = 24,
+	GHC_PLAIN_COMPACT_HP = 24,
+	GHC_PLAIN_COMPACT_NURSERY = 40,
+	GHC_PLAIN_CONTINUATION_SIZE = 24,
+	GHC_PLAIN_CONTINUATION_PAYLOAD = 32
+};
+#define GHC_AT(ghc, field) (GHC_PLAIN_##field + (ghc)->layout->profiling)
+
+enum pv_ghc_series {
+	PV_GHC_9_0,
+	PV_GHC_9_6,
+	PV_GHC_9_10,
+	PV_GHC_SERIES_COUNT
+};
+
+struct pv_ghc_flavour {
+	bool threaded, debug, profiled;
+};
+
+/* Each `size` is that of the whole structure, and the rest are offsets into it, or 0 for none. */
 struct pv_ghc_layout {
-	const char *version;
-	bool threaded;
+	enum pv_ghc_series series;
+	const char *version; /* that these figures are from */
+	struct pv_ghc_flavour flavour;
+	uint64_t profiling; /* the bytes that -prof adds to each header and to each info table */
+	unsigned closure_types;
 	struct {
 		uint64_t size, link, global_link, stack, what_next, why_blocked, block_info, id,
-			trec, blocked_exceptions, blocking_queues;
+			capability, trec, label, blocked_exceptions, blocking_queues;
 	} tso;
 	struct {
-		uint64_t size, threads, weak_pointers, collections, old_blocks, old_threads;
-		uint64_t blocks, large_objects, mark; /* `compact` follows `mark` */
+		uint64_t size, large_objects, threads, weak_pointers, next, collections;
+		uint64_t mark; /* `compact` follows it */
+		uint64_t old_blocks, old_threads, old_weak_pointers;
 	} generation;
 	struct {
 		uint64_t current_tso, current_nursery;
 	} registers;
 	struct {
-		uint64_t size, generations, nonmoving, statistics, signal_handlers;
+		uint64_t size, generations, nonmoving, dense_classes, statistics, signal_handlers;
 	} flags;
 	struct {
 		uint64_t size, collections, allocated, last_generation, live_bytes, last_allocated,
@@ -170,14 +204,16 @@ struct pv_ghc_layout {
 	} stats;
 	uint64_t trec_entry_size;
 
-	/* The installed headers do not have this, so it is checked against the target. */
+	/* The installed headers have only some of this, so it is checked against the target. */
 	struct {
 		uint64_t size, registers, number, in_haskell, run_queue, saved_mut_lists,
 			pinned_block, weak_pointers, inbox;
+		bool in_array; /* `capabilities` is the array itself, and no pointer to it */
 	} capability;
 };
 
-/* NULL for a version that we do not know. */
-const struct pv_ghc_layout *pv_ghc_layout(const char *version, bool threaded);
+/* For "9.6" or "9.6.2". False for a series that we do not know. */
+bool pv_ghc_series(const char *version, enum pv_ghc_series *series);
+struct pv_ghc_layout pv_ghc_layout(enum pv_ghc_series series, struct pv_ghc_flavour flavour);
 
 #endif

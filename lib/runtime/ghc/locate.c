@@ -2,6 +2,7 @@
 
 #include "runtime/ghc/closure.h"
 #include "runtime/ghc/mangling.h"
+#include "runtime/ghc/segments.h"
 #include "runtime/ghc/state.h"
 
 #define NEXT_STEP " List live objects with `provenance objects TYPE`."
@@ -53,17 +54,17 @@ enum pv_ghc_finding pv_ghc_walk_group(struct pv_ghc *ghc, pv_addr first, pv_addr
 static uint64_t byte_array_size(struct pv_ghc *ghc, pv_addr address, pv_addr end)
 {
 	const struct pv_ghc_info *info;
-	if (address >= end || pv_ghc_word(ghc, address) != ghc->at.byte_array_info)
-		return 0;
-	return size_at(ghc, address, end, &info);
+	uint64_t size = address < end ? size_at(ghc, address, end, &info) : 0;
+	return size && info->type == GHC_ARR_WORDS ? size : 0;
 }
 
 /* A large pinned array is given room for the worst alignment, whichever it then needs. */
 static pv_addr sole_pinned_array(struct pv_ghc *ghc, pv_addr first, pv_addr end)
 {
 	for (uint64_t alignment = GHC_WORD; alignment < end - first; alignment *= 2) {
-		pv_addr payload = (first + GHC_BYTES_PAYLOAD + alignment - 1) & ~(alignment - 1);
-		pv_addr array = payload - GHC_BYTES_PAYLOAD;
+		pv_addr payload =
+			(first + GHC_AT(ghc, BYTES_PAYLOAD) + alignment - 1) & ~(alignment - 1);
+		pv_addr array = payload - GHC_AT(ghc, BYTES_PAYLOAD);
 		uint64_t size = byte_array_size(ghc, array, end);
 		if (size && size + alignment - GHC_WORD == end - first)
 			return array;
@@ -87,7 +88,7 @@ static enum pv_ghc_finding walk_pinned(struct pv_ghc *ghc, pv_addr first, pv_add
 			at += GHC_WORD;
 			continue;
 		}
-		pv_addr payload = at + GHC_BYTES_PAYLOAD;
+		pv_addr payload = at + GHC_AT(ghc, BYTES_PAYLOAD);
 		fits &= at - previous_end < (payload & -payload);
 		if (address - at < size)
 			*start = at;
@@ -98,9 +99,23 @@ static enum pv_ghc_finding walk_pinned(struct pv_ghc *ghc, pv_addr first, pv_add
 	return *start ? PV_GHC_OBJECT : PV_GHC_SLOP;
 }
 
+static enum pv_ghc_finding search_segment(struct pv_ghc *ghc, pv_addr address, pv_addr *start)
+{
+	const struct pv_ghc_info *info;
+	struct pv_ghc_cell cell = {0};
+	bool is_taken = pv_ghc_cell(ghc, address, &cell) && cell.is_taken;
+	*start = cell.start;
+	return is_taken && address - cell.start <
+				       size_at(ghc, cell.start, cell.start + cell.size, &info)
+		       ? PV_GHC_OBJECT
+		       : PV_GHC_SLOP;
+}
+
 static enum pv_ghc_finding search_group(struct pv_ghc *ghc, const struct pv_ghc_block *group,
 					pv_addr end, pv_addr address, pv_addr *start)
 {
+	if (pv_ghc_is_segment(group->flags))
+		return search_segment(ghc, address, start);
 	if (group->flags & GHC_BF_PINNED)
 		return walk_pinned(ghc, group->start, end, address, start);
 	if (group->flags & GHC_BF_LARGE) {
@@ -126,7 +141,7 @@ static bool is_static_closure(struct pv_ghc *ghc, pv_addr address)
 	if (!info || !(pv_ghc_is_constructor(info->type) || pv_ghc_is_static_only(info->type)))
 		return false;
 	const struct pv_ghc_info *before =
-		pv_ghc_guess_info(ghc, pv_ghc_word(ghc, address - GHC_CAF_SAVED_INFO));
+		pv_ghc_guess_info(ghc, pv_ghc_word(ghc, address - GHC_AT(ghc, CAF_SAVED_INFO)));
 	if (before && before->type == GHC_IND_STATIC)
 		return false;
 	struct pv_symbol symbol;
@@ -174,9 +189,24 @@ static struct pv_error *locate_static(struct pv_ghc *ghc, pv_addr pointer, struc
 	return not_object(pointer, "it is outside the Haskell heap, in memory such as C's");
 }
 
+/* Blocks cannot be walked, so only the live objects tell, unless this one has just been copied. */
+static struct pv_error *locate_half_moved(struct pv_ghc *ghc, const struct pv_ghc_block *group,
+					  pv_addr pointer, struct pv_object *object)
+{
+	pv_addr address = pointer & ~GHC_TAG_MASK, copy = pv_ghc_forwarded(ghc, address);
+	if (!(group->flags & (GHC_BF_EVACUATED | GHC_BF_LARGE | GHC_BF_NONMOVING)) &&
+	    address < pv_ghc_group_end(ghc, group) && copy != address &&
+	    pv_ghc_in_heap(ghc, copy) && pv_ghc_guess_info(ghc, pv_ghc_word(ghc, copy)))
+		return pv_ghc_object(ghc, copy, object);
+	return pv_error(PV_ERR_CANNOT_TELL,
+			"0x%" PRIx64 " is not in a live object, and in the middle of a collection "
+			"garbage cannot be told from unused space." NEXT_STEP,
+			pointer);
+}
+
 static struct pv_error *locate(struct pv_ghc *ghc, pv_addr pointer, struct pv_object *object)
 {
-	PV_TRY(pv_ghc_require_heap(ghc));
+	PV_TRY(pv_ghc_require_roots(ghc));
 	if (!pv_ghc_in_heap(ghc, pointer))
 		return locate_static(ghc, pointer, object);
 	struct pv_ghc_block group;
@@ -184,6 +214,8 @@ static struct pv_error *locate(struct pv_ghc *ghc, pv_addr pointer, struct pv_ob
 		return not_object(pointer, "it is in a free block, or one of the collector's own. "
 					   "Objects move, so an address lasts only until the next "
 					   "collection");
+	if (ghc->is_half_moved)
+		return locate_half_moved(ghc, &group, pointer, object);
 	pv_addr start, end = pv_ghc_group_end(ghc, &group);
 	if (pointer >= end)
 		return not_object(pointer, "nothing has been allocated there since the last "

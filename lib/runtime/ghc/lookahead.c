@@ -14,6 +14,9 @@ struct path {
 	int64_t sp, rsp;
 	bool new_hp;   /* it has begun another allocation */
 	bool branched; /* other paths lead from the first instruction */
+	/* Position-independent code takes an address into a register just before it uses it. */
+	ZydisRegister loaded_register;
+	pv_addr loaded;
 };
 
 struct search {
@@ -57,7 +60,30 @@ static const struct pv_ghc_info *note_address(struct search *search, pv_addr add
 	return info;
 }
 
-static void note_memory(struct search *search, const struct path *path,
+static void note_load(struct search *search, struct path *path, const ZydisDecodedOperand *operand)
+{
+	pv_addr address = path->pc + operand->mem.disp.value;
+	path->loaded = path->loaded_register = ZYDIS_REGISTER_NONE;
+	note_address(search, address);
+	if (operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {
+		/* Of the words that code reads so, only the table of imported addresses stays the
+		 * same. */
+		const struct pv_image *image;
+		struct pv_section imports;
+		pv_symbols_segment(search->ghc->runtime.symbols, address, &image);
+		if (!pv_symbols_section(search->ghc->runtime.symbols, image, ".got", &imports) ||
+		    address - imports.address >= imports.size)
+			return;
+		address = pv_ghc_word(search->ghc, address);
+		note_address(search, address);
+	}
+	path->loaded = address;
+	path->loaded_register = search->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER
+					? search->operands[0].reg.value
+					: ZYDIS_REGISTER_NONE;
+}
+
+static void note_memory(struct search *search, struct path *path,
 			const ZydisDecodedOperand *operand)
 {
 	struct pv_ghc_lookahead *ahead = search->ahead;
@@ -68,7 +94,7 @@ static void note_memory(struct search *search, const struct path *path,
 		 operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
 		pv_ghc_allocated(search->ghc, pv_vec_push(&ahead->spill_slots, path->rsp + offset));
 	else if (operand->mem.base == ZYDIS_REGISTER_RIP)
-		note_address(search, path->pc + offset);
+		note_load(search, path, operand);
 	else if (operand->mem.base == ZYDIS_REGISTER_NONE)
 		note_address(search, offset);
 }
@@ -99,7 +125,7 @@ static void note_registers(struct search *search)
 	search->ahead->overwritten |= written & ~search->read;
 }
 
-static void note_operands(struct search *search, const struct path *path)
+static void note_operands(struct search *search, struct path *path)
 {
 	const ZydisDecodedOperand *destination = &search->operands[0];
 	bool to_stack = destination->type == ZYDIS_OPERAND_TYPE_MEMORY &&
@@ -113,6 +139,11 @@ static void note_operands(struct search *search, const struct path *path)
 			const struct pv_ghc_info *info = note_address(search, operand->imm.value.u);
 			if (to_stack)
 				note_pushed(search, path->sp + destination->mem.disp.value, info);
+		} else if (to_stack && operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			   operand->reg.value == path->loaded_register) {
+			note_pushed(search, path->sp + destination->mem.disp.value,
+				    pv_ghc_guess_info(search->ghc, path->loaded));
+			path->loaded_register = ZYDIS_REGISTER_NONE;
 		}
 	}
 }
@@ -156,10 +187,13 @@ static void jump(struct search *search, struct path path, pv_addr destination)
 	pv_ghc_allocated(search->ghc, pv_vec_push(&search->paths, path));
 }
 
-static void jump_through_table(struct search *search, const struct path *path, pv_addr table)
+/* Its entries are addresses, or with a `base` distances from that. */
+static void jump_through_table(struct search *search, const struct path *path, pv_addr table,
+			       pv_addr base)
 {
 	for (uint64_t i = 0; i < MAX_CASES; i++) {
 		pv_addr destination = pv_ghc_word(search->ghc, table + i * GHC_WORD);
+		destination = base ? base + (int32_t)destination : destination;
 		if (destination - path->pc + MAX_CASE_DISTANCE > 2 * (uint64_t)MAX_CASE_DISTANCE)
 			return;
 		/* The next procedure's table may follow this one with nothing between. */
@@ -180,7 +214,12 @@ static void branch(struct search *search, struct path *path)
 	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		jump(search, *path, path->pc + operand->imm.value.s);
 	else if (through_memory && operand->mem.base == ZYDIS_REGISTER_NONE)
-		jump_through_table(search, path, operand->mem.disp.value);
+		jump_through_table(search, path, operand->mem.disp.value, 0);
+	else if (through_memory && operand->mem.base == ZYDIS_REGISTER_RIP && path->loaded)
+		jump(search, *path, path->loaded);
+	else if (!through_memory && operand->reg.value == path->loaded_register &&
+		 !pv_ghc_guess_info(search->ghc, path->loaded))
+		jump_through_table(search, path, path->loaded, path->loaded);
 	else
 		note_frame(search, path->sp,
 			   through_memory && operand->mem.base == ZYDIS_REGISTER_RBP &&

@@ -74,9 +74,53 @@ static bool decode(const char *at, const char *end, char out[PV_GHC_NAME_MAX])
 	return decoded;
 }
 
+/* Cabal marks a project's own packages so, and so does the build of those that come with GHC. */
+static bool is_local_package(const char *package, const char *end)
+{
+	static const char *const bundled[] = {"array",
+					      "binary",
+					      "bytestring",
+					      "Cabal",
+					      "Cabalzmsyntax",
+					      "containers",
+					      "deepseq",
+					      "directory",
+					      "exceptions",
+					      "filepath",
+					      "ghc",
+					      "ghci",
+					      "ghczmboot",
+					      "ghczmbootzmth",
+					      "ghczmcompact",
+					      "ghczmexperimental",
+					      "ghczmheap",
+					      "haskeline",
+					      "hpc",
+					      "mtl",
+					      "oszmstring",
+					      "parsec",
+					      "pretty",
+					      "process",
+					      "semaphorezmcompat",
+					      "stm",
+					      "terminfo",
+					      "text",
+					      "time",
+					      "transformers",
+					      "unix",
+					      "xhtml"};
+	for (size_t i = 0; i < PV_COUNT(bundled); i++) {
+		const char *version = package + strlen(bundled[i]);
+		if (pv_ghc_has_prefix(package, bundled[i]) && pv_ghc_has_prefix(version, "zm") &&
+		    isdigit((unsigned char)version[2]))
+			return false;
+	}
+	return memmem(package, end - package, "zminplace", strlen("zminplace"));
+}
+
 bool pv_ghc_demangle(const char *symbol, struct pv_ghc_name *name)
 {
-	static const char *const kinds[] = {"_con_info", "_info", "_closure", "_slow"};
+	static const char *const kinds[] = {"_con_info", "_info", "_closure", "_slow", "_cc"};
 	name->kind = NULL;
 	for (size_t i = 0; i < PV_COUNT(kinds) && !name->kind; i++)
 		if (pv_ghc_has_suffix(symbol, kinds[i]))
@@ -90,7 +134,7 @@ bool pv_ghc_demangle(const char *symbol, struct pv_ghc_name *name)
 	/* The program's own modules have no package. */
 	const char *package_end = memrchr(symbol, '_', last - symbol);
 	const char *module = package_end ? package_end + 1 : symbol;
-	name->is_users = !package_end || memmem(symbol, package_end - symbol, "zminplace", 9);
+	name->is_users = !package_end || is_local_package(symbol, package_end);
 	return isupper((unsigned char)*module) && decode(module, last, name->module) &&
 	       decode(last + 1, end, name->name);
 }

@@ -50,13 +50,13 @@ static void examine(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, bool in_
 	pv_ghc_look_ahead(ghc, regs[PV_RIP], &ahead);
 	mutator->live_regs = (in_c ? SAVED_BY_C : FREE_FOR_VALUES) & ~ahead.overwritten;
 	if (ahead.overwritten & BIT(PV_RBP))
-		regs[PV_RBP] = pv_ghc_pointer(ghc, mutator->stack + GHC_STACK_SP);
+		regs[PV_RBP] = pv_ghc_pointer(ghc, mutator->stack + GHC_AT(ghc, STACK_SP));
 	/* Compiled Haskell fills in new objects through Hp, but the primitives use any register. */
 	struct pv_place place;
 	pv_ghc_place(ghc, regs[PV_RIP], &place);
 	find_hp(ghc, mutator, place.in_runtime ? PV_MIN(ahead.lowest_hp, 0) : ahead.lowest_hp);
 
-	pv_addr base = mutator->stack + GHC_STACK_PAYLOAD;
+	pv_addr base = mutator->stack + GHC_AT(ghc, STACK_PAYLOAD);
 	mutator->low = PV_MAX(base, regs[PV_RBP] + ahead.lowest_sp);
 	find_whole_frames(ghc, mutator, regs[PV_RBP] + PV_MAX(ahead.frame, 0),
 			  ahead.frame_is_callers && ahead.frame >= 0);
@@ -83,7 +83,8 @@ static void claim(struct pv_ghc *ghc, const struct pv_thread *thread)
 	pv_vec_each(mutator, &ghc->mutators) {
 		if (mutator->found ||
 		    regs[PV_R13] != mutator->capability + ghc->layout->capability.registers ||
-		    regs[PV_RBP] < mutator->stack + GHC_STACK_PAYLOAD || regs[PV_RBP] % GHC_WORD ||
+		    regs[PV_RBP] < mutator->stack + GHC_AT(ghc, STACK_PAYLOAD) ||
+		    regs[PV_RBP] % GHC_WORD ||
 		    regs[PV_RBP] >= pv_ghc_stack_end(ghc, mutator->stack))
 			continue;
 		mutator->found = true;
@@ -112,8 +113,8 @@ static void add_if_running(struct pv_ghc *ghc, pv_addr capability)
 /* The saved Sp is right on the way into and out of Haskell code, unless we lost the thread. */
 static void assume_saved_state(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator)
 {
-	pv_addr sp = pv_ghc_pointer(ghc, mutator->stack + GHC_STACK_SP);
-	mutator->low = PV_MAX(sp, mutator->stack + GHC_STACK_PAYLOAD);
+	pv_addr sp = pv_ghc_pointer(ghc, mutator->stack + GHC_AT(ghc, STACK_SP));
+	mutator->low = PV_MAX(sp, mutator->stack + GHC_AT(ghc, STACK_PAYLOAD));
 	find_whole_frames(ghc, mutator, mutator->low, false);
 }
 

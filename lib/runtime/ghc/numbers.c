@@ -65,7 +65,7 @@ static uint32_t take_nine_digits(uint32_t limbs[MAX_LIMBS])
 static bool show_big(struct pv_ghc *ghc, pv_addr array, bool negative, struct pv_text *out)
 {
 	uint32_t limbs[MAX_LIMBS] = {0}, groups[MAX_LIMBS + 1];
-	uint64_t size = pv_ghc_word(ghc, array + GHC_ARRAY_LENGTH);
+	uint64_t size = pv_ghc_word(ghc, array + GHC_AT(ghc, ARRAY_LENGTH));
 	if (!pv_ghc_closure_is(ghc, array, GHC_ARR_WORDS))
 		return false;
 	if (size > sizeof(limbs)) {
@@ -73,7 +73,7 @@ static bool show_big(struct pv_ghc *ghc, pv_addr array, bool negative, struct pv
 			       negative ? "negative" : "positive", size);
 		return true;
 	}
-	if (pv_memory_read(&ghc->memory, array + GHC_BYTES_PAYLOAD, limbs, size) < size)
+	if (pv_memory_read(&ghc->memory, array + GHC_AT(ghc, BYTES_PAYLOAD), limbs, size) < size)
 		return false;
 	size_t top = 0;
 	for (size_t i = 0; i < PV_COUNT(groups); i++) {
@@ -96,12 +96,14 @@ static bool show_plain(struct pv_ghc *ghc, const char *name, uint64_t bits, stru
 	bool negative = !strcmp(name, "GHC.Num.Integer.IN");
 	if (negative || !strcmp(name, "GHC.Num.Integer.IP") || !strcmp(name, "GHC.Num.Natural.NB"))
 		return show_big(ghc, bits & ~GHC_TAG_MASK, negative, out);
+	/* The rest of a narrow number's word is never written. */
+	unsigned spare = -strtoul(name + strcspn(name, "12345678"), NULL, 10) % 64;
 	if (!strcmp(name, "GHC.Types.I#") || !strcmp(name, "GHC.Num.Integer.IS") ||
 	    pv_ghc_has_prefix(name, "GHC.Int.I"))
-		pv_text_printf(out, "%" PRId64, (int64_t)bits);
+		pv_text_printf(out, "%" PRId64, (int64_t)(bits << spare) >> spare);
 	else if (!strcmp(name, "GHC.Types.W#") || !strcmp(name, "GHC.Num.Natural.NS") ||
 		 pv_ghc_has_prefix(name, "GHC.Word.W"))
-		pv_text_printf(out, "%" PRIu64, bits);
+		pv_text_printf(out, "%" PRIu64, bits << spare >> spare);
 	else if (!strcmp(name, "GHC.Types.D#"))
 		show_real(number.wide, false, out);
 	else if (!strcmp(name, "GHC.Types.F#"))
@@ -115,8 +117,9 @@ bool pv_ghc_show_number(struct pv_ghc *ghc, pv_addr closure, bool is_argument, s
 {
 	struct pv_ghc_info *info = pv_ghc_closure_info(ghc, closure);
 	struct pv_text number = {0};
-	bool shown = info && show_plain(ghc, pv_ghc_info_name(ghc, info),
-					pv_ghc_word(ghc, closure + GHC_PAYLOAD), &number);
+	char name[PV_GHC_NAME_MAX];
+	bool shown = info && show_plain(ghc, pv_ghc_classic_name(pv_ghc_info_name(ghc, info), name),
+					pv_ghc_word(ghc, closure + GHC_AT(ghc, PAYLOAD)), &number);
 	if (number.data)
 		pv_text_printf(out, is_argument && *number.data == '-' ? "(%s)" : "%s",
 			       number.data);

@@ -14,7 +14,7 @@ struct block_view {
 static void view_block(struct pv_ghc *ghc, pv_addr start, struct block_view *view)
 {
 	*view = (struct block_view){.start = start};
-	if (pv_ghc_in_heap(ghc, start) &&
+	if (pv_ghc_in_heap(ghc, start) && !ghc->is_half_moved &&
 	    !(pv_ghc_field(ghc, pv_ghc_descriptor(start) + GHC_BD_FLAGS, 2) & GHC_BF_COMPACT) &&
 	    !pv_ghc_may_be_half_built(ghc, start, GHC_BLOCK_SIZE))
 		view->words = pv_memory_at(&ghc->memory, start);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "runtime/ghc/build.h"
 #include "runtime/ghc/closure.h"
 #include "runtime/ghc/mangling.h"
 
@@ -27,21 +28,28 @@ bool pv_ghc_is_stg_code(struct pv_ghc *ghc, pv_addr pc)
 	const struct pv_image *image;
 	struct pv_symbol symbol;
 	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE ||
-	    !image->is_program || !pv_symbols_before(ghc->runtime.symbols, pc, &symbol))
+	    !(image->is_program || pv_ghc_is_library(image)))
 		return false;
-	/* StgRun and StgReturn switch between the two worlds, and are labels with no size. */
-	if (pv_ghc_has_prefix(symbol.name, "StgR"))
-		return false;
-	/* Every C function has a symbol, while local Haskell code has none. */
-	return !covers(&symbol, pc) || is_cmm(symbol.name) || is_haskell(symbol.name) ||
-	       pv_ghc_has_suffix(symbol.name, "_info");
+	if (pv_symbols_before(ghc->runtime.symbols, pc, &symbol) && covers(&symbol, pc))
+		return is_cmm(symbol.name) || is_haskell(symbol.name) ||
+		       pv_ghc_has_suffix(symbol.name, "_info");
+	/* Local Haskell code has no symbol. Nor has hidden C, but that has an entry in .eh_frame.
+	 */
+	return !pv_symbols_function(ghc->runtime.symbols, pc, &symbol);
 }
 
+/* Linked statically, it is known by the names that are reserved for it. */
 bool pv_ghc_in_c_library(struct pv_ghc *ghc, pv_addr pc)
 {
 	const struct pv_image *image;
-	return pv_symbols_segment(ghc->runtime.symbols, pc, &image) == PV_SEGMENT_CODE &&
-	       strstr(image->name, "libc.so");
+	struct pv_symbol symbol;
+	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE)
+		return false;
+	if (!image->is_program)
+		return strstr(image->name, "libc.so");
+	return pv_symbols_before(ghc->runtime.symbols, pc, &symbol) && covers(&symbol, pc) &&
+	       !is_cmm(symbol.name) &&
+	       (pv_ghc_has_prefix(symbol.name, "__") || pv_ghc_has_prefix(symbol.name, "clone"));
 }
 
 /*
@@ -54,11 +62,13 @@ static bool in_runtime(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *b
 	if (pv_symbols_segment(ghc->runtime.symbols, pc, &image) != PV_SEGMENT_CODE)
 		return false;
 	if (!image->is_program)
-		return pv_ghc_in_c_library(ghc, pc);
-	if (!before->name || is_cmm(before->name) || !strcmp(before->name, "_start") ||
-	    (!strcmp(before->name, "main") && covers(before, pc)))
+		return image == ghc->image || pv_ghc_in_c_library(ghc, pc);
+	if (!before->name)
+		return !pv_ghc_is_stg_code(ghc, pc);
+	if (is_cmm(before->name) || (covers(before, pc) && (!strcmp(before->name, "_start") ||
+							    !strcmp(before->name, "main"))))
 		return true;
-	return !is_haskell(before->name) &&
+	return image == ghc->image && !ghc->is_bare && !is_haskell(before->name) &&
 	       (pc > ghc->at.last_library_code || (pc < ghc->at.entry_point && covers(before, pc)));
 }
 
@@ -239,6 +249,19 @@ static pv_addr worker_of(struct pv_ghc *ghc, const struct pv_symbol *wrapper)
 	return found ? worker.address : 0;
 }
 
+/* A module's code is all in one piece. */
+static const char *module_around(struct pv_ghc *ghc, pv_addr pc, const struct pv_symbol *before)
+{
+	struct pv_ghc_name first, second;
+	struct pv_symbol after;
+	if (!before->name || !pv_ghc_demangle(before->name, &first))
+		return NULL;
+	bool is_sure = covers(before, pc) || (pv_symbols_after(ghc->runtime.symbols, pc, &after) &&
+					      pv_ghc_demangle(after.name, &second) &&
+					      !strcmp(first.module, second.module));
+	return is_sure ? pv_ghc_string(ghc, "%s", first.module) : NULL;
+}
+
 static void find_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 {
 	struct pv_symbol symbol;
@@ -269,6 +292,8 @@ static void find_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 	if (has_dwarf && !source.line && place->function &&
 	    isdigit((unsigned char)place->function[strlen(place->function) - 1]))
 		place->function = NULL;
+	if (!place->function)
+		place->module = module_around(ghc, pc, &symbol);
 	place->is_users = is_users(ghc, place, &source);
 }
 

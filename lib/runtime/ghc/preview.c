@@ -43,7 +43,8 @@ static struct value value_of(struct pv_ghc *ghc, pv_addr closure)
 
 static uint64_t word(const struct printer *printer, struct value value, uint64_t index)
 {
-	return pv_ghc_word(printer->ghc, value.address + GHC_PAYLOAD + index * GHC_WORD);
+	return pv_ghc_word(printer->ghc,
+			   value.address + GHC_AT(printer->ghc, PAYLOAD) + index * GHC_WORD);
 }
 
 static struct value field(const struct printer *printer, struct value value, uint64_t index)
@@ -87,20 +88,35 @@ static void put_in_string(const struct printer *printer, uint32_t point, bool *a
 	*after_number = point != '\n' && (point < ' ' || point > '~');
 }
 
-/* `unit` is 1 for bytes and 2 for UTF-16. False if it stops short. */
-static bool put_units(const struct printer *printer, pv_addr at, uint64_t size, unsigned unit,
-		      bool *after_number)
+/* Takes one character, of at most `left` bytes, and gives how many it had. */
+static unsigned next_point(struct pv_ghc *ghc, pv_addr at, uint64_t left,
+			   enum pv_ghc_encoding encoding, uint32_t *point)
 {
-	struct pv_ghc *ghc = printer->ghc;
+	*point = pv_ghc_field(ghc, at, encoding == PV_GHC_UTF16 ? 2 : 1);
+	if (encoding == PV_GHC_UTF16) {
+		if (*point >> 10 != 0xd800 >> 10 || left < 4)
+			return 2;
+		*point =
+			0x10000 + ((*point & 0x3ff) << 10) + (pv_ghc_field(ghc, at + 2, 2) & 0x3ff);
+		return 4;
+	}
+	unsigned length = 1 + (*point >= 0xc0) + (*point >= 0xe0) + (*point >= 0xf0);
+	if (encoding == PV_GHC_BYTES || length == 1 || length > left)
+		return 1;
+	*point &= 0x7f >> length;
+	for (unsigned i = 1; i < length; i++)
+		*point = *point << 6 | (pv_ghc_field(ghc, at + i, 1) & 0x3f);
+	return length;
+}
+
+/* False if it stops short. */
+static bool put_units(const struct printer *printer, pv_addr at, uint64_t size,
+		      enum pv_ghc_encoding encoding, bool *after_number)
+{
 	uint64_t done = 0;
-	for (; done < size && !full(printer) && pv_memory_at(&ghc->memory, at + done);
-	     done += unit) {
-		uint32_t point = pv_ghc_field(ghc, at + done, unit);
-		if (point >> 10 == 0xd800 >> 10 && done + unit < size) {
-			done += unit;
-			point = 0x10000 + ((point & 0x3ff) << 10) +
-				(pv_ghc_field(ghc, at + done, unit) & 0x3ff);
-		}
+	while (done < size && !full(printer) && pv_memory_at(&printer->ghc->memory, at + done)) {
+		uint32_t point;
+		done += next_point(printer->ghc, at + done, size - done, encoding, &point);
 		put_in_string(printer, point, after_number);
 	}
 	return done >= size;
@@ -110,8 +126,8 @@ static void show_bytes(const struct printer *printer, struct value array)
 {
 	bool after_number = false;
 	put(printer, "\"");
-	bool whole = put_units(printer, array.address + GHC_BYTES_PAYLOAD, word(printer, array, 0),
-			       1, &after_number);
+	bool whole = put_units(printer, array.address + GHC_AT(printer->ghc, BYTES_PAYLOAD),
+			       word(printer, array, 0), PV_GHC_BYTES, &after_number);
 	put(printer, whole ? "\"" : "\"...");
 }
 
@@ -120,7 +136,7 @@ static void show_chunks(const struct printer *printer, struct pv_ghc_slice chunk
 	bool after_number = false, whole = false;
 	put(printer, "\"");
 	for (int i = 0; i < MAX_CHUNKS; i++) {
-		if (!put_units(printer, chunk.bytes.data, chunk.bytes.used, chunk.unit,
+		if (!put_units(printer, chunk.bytes.data, chunk.bytes.used, chunk.encoding,
 			       &after_number))
 			break;
 		whole = !chunk.bytes.continues;

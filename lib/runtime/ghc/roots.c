@@ -5,6 +5,7 @@
 #include "runtime/ghc/locate.h"
 #include "runtime/ghc/mutators.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/segments.h"
 #include "runtime/ghc/state.h"
 #include "runtime/ghc/threads.h"
 
@@ -16,6 +17,8 @@ struct gathering {
 
 static void add(struct gathering *gathering, struct pv_start start)
 {
+	if (gathering->ghc->is_half_moved)
+		start.target = pv_ghc_forwarded(gathering->ghc, start.target);
 	pv_ghc_allocated(gathering->ghc, pv_vec_push(gathering->starts, start));
 }
 
@@ -24,9 +27,9 @@ static void add_kept_cafs(struct gathering *gathering, pv_addr list)
 {
 	struct pv_ghc *ghc = gathering->ghc;
 	pv_addr caf = pv_ghc_pointer(ghc, list);
-	for (uint64_t budget = pv_ghc_list_limit(ghc); caf;
-	     caf = pv_ghc_pointer(ghc, caf + GHC_CAF_LINK)) {
-		if (!budget-- || !pv_ghc_closure_is(ghc, caf, GHC_IND_STATIC)) {
+	for (struct pv_ghc_trail trail = {0}; caf;
+	     caf = pv_ghc_pointer(ghc, caf + GHC_AT(ghc, CAF_LINK))) {
+		if (pv_ghc_loops(&trail, caf) || !pv_ghc_closure_is(ghc, caf, GHC_IND_STATIC)) {
 			gathering->broken = true;
 			return;
 		}
@@ -77,24 +80,43 @@ static void add_stable_pointers(struct gathering *gathering)
 static void add_weak_pointers(struct gathering *gathering, pv_addr list)
 {
 	struct pv_ghc *ghc = gathering->ghc;
-	uint64_t budget = pv_ghc_list_limit(ghc) / (GHC_WEAK_LINK / GHC_WORD);
+	struct pv_ghc_trail trail = {0};
 	for (pv_addr weak = pv_ghc_word(ghc, list); weak;
-	     weak = pv_ghc_word(ghc, weak + GHC_WEAK_LINK)) {
-		bool finalized = pv_ghc_word(ghc, weak) == ghc->at.dead_weak_info;
-		if (!budget-- || !(finalized || pv_ghc_closure_is(ghc, weak, GHC_WEAK))) {
+	     weak = pv_ghc_word(ghc, weak + GHC_AT(ghc, WEAK_LINK))) {
+		weak = pv_ghc_forwarded(ghc, weak);
+		bool finalized = pv_ghc_is_dead_weak(ghc, pv_ghc_closure_info(ghc, weak));
+		if (pv_ghc_loops(&trail, weak) ||
+		    !(finalized || pv_ghc_closure_is(ghc, weak, GHC_WEAK))) {
 			gathering->broken = true;
 			return;
 		}
 		add(gathering, (struct pv_start){.target = weak, .rank = PV_RANK_INTERNAL});
 		if (finalized)
 			continue;
-		struct pv_start dying = {pv_ghc_pointer(ghc, weak + GHC_WEAK_FINALIZER),
+		struct pv_start dying = {pv_ghc_pointer(ghc, weak + GHC_AT(ghc, WEAK_FINALIZER)),
 					 PV_RANK_DYING, PV_GHC_ROOT_FINALIZER, weak};
 		add(gathering, dying);
-		dying.target = pv_ghc_pointer(ghc, weak + GHC_WEAK_VALUE);
-		if (pv_ghc_pointer(ghc, weak + GHC_WEAK_C_FINALIZERS) != ghc->at.no_finalizer)
+		dying.target = pv_ghc_pointer(ghc, weak + GHC_AT(ghc, WEAK_VALUE));
+		if (pv_ghc_in_heap(ghc, pv_ghc_pointer(ghc, weak + GHC_AT(ghc, WEAK_C_FINALIZERS))))
 			add(gathering, dying);
 	}
+}
+
+static void add_old_weak_pointers(struct gathering *gathering)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	pv_addr_vec lists = {0};
+	for (uint32_t i = 0; i < pv_ghc_generation_count(ghc); i++) {
+		pv_addr generation = pv_ghc_generation(ghc, i);
+		add_weak_pointers(gathering, generation + ghc->layout->generation.weak_pointers);
+		if (ghc->is_half_moved)
+			add_weak_pointers(gathering,
+					  generation + ghc->layout->generation.old_weak_pointers);
+	}
+	pv_ghc_nonmoving_lists(ghc, GHC_WEAK, &lists);
+	pv_vec_each(list, &lists)
+		add_weak_pointers(gathering, *list);
+	pv_vec_deinit(&lists);
 }
 
 static void add_capability(struct gathering *gathering, uint32_t number)
@@ -151,9 +173,7 @@ static const char *gather(struct gathering *gathering)
 	add_stable_pointers(gathering);
 	for (uint32_t i = 0; i < pv_ghc_capability_count(ghc); i++)
 		add_capability(gathering, i);
-	for (uint32_t i = 0; i < pv_ghc_generation_count(ghc); i++)
-		add_weak_pointers(gathering, pv_ghc_generation(ghc, i) +
-						     ghc->layout->generation.weak_pointers);
+	add_old_weak_pointers(gathering);
 	pv_ghc_find_mutators(ghc);
 	pv_vec_each(mutator, &ghc->mutators) {
 		if (mutator->found)
@@ -164,6 +184,11 @@ static const char *gather(struct gathering *gathering)
 					       "only it holds may be missed. Try a moment later.",
 					       pv_ghc_thread_name(ghc, mutator->tso));
 	}
+	if (ghc->is_half_moved)
+		return "The program is in the middle of a garbage collection. Objects are shown "
+		       "where "
+		       "it has put them so far, and the few that it is working on may be missed or "
+		       "counted twice.";
 	if (gathering->broken)
 		return "One of the runtime system's lists of roots is damaged or unreadable, so "
 		       "some live objects may be missed.";
@@ -174,7 +199,7 @@ struct pv_error *pv_ghc_starts(struct pv_runtime *runtime, pv_start_vec *starts,
 			       const char **caveat)
 {
 	struct gathering gathering = {.ghc = pv_ghc_enter(runtime), .starts = starts};
-	struct pv_error *error = pv_ghc_require_heap(gathering.ghc);
+	struct pv_error *error = pv_ghc_require_roots(gathering.ghc);
 	*caveat = error ? NULL : gather(&gathering);
 	return pv_ghc_leave(gathering.ghc, error);
 }
@@ -213,9 +238,9 @@ static void name_object(struct pv_ghc *ghc, pv_addr object, const struct pv_edge
 		return;
 	}
 	bool keyed = onward && onward->kind == PV_EDGE_KEYED;
-	bool to_finalizer = onward && onward->slot != object + GHC_WEAK_VALUE;
+	bool to_finalizer = onward && onward->slot != object + GHC_AT(ghc, WEAK_VALUE);
 	root->kind = to_finalizer ? "finalizer" : "weak";
-	pv_addr key = pv_ghc_pointer(ghc, object + GHC_WEAK_KEY);
+	pv_addr key = pv_ghc_pointer(ghc, object + GHC_AT(ghc, WEAK_KEY));
 	if (keyed)
 		root->name = pv_ghc_string(ghc, "%sfor the live key 0x%" PRIx64,
 					   to_finalizer ? "" : "value ", key);
@@ -275,8 +300,9 @@ void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		break;
 	case PV_GHC_ROOT_FINALIZER:
 		root->kind = "finalizer";
-		root->name = pv_ghc_string(ghc, "for the dead key 0x%" PRIx64 ", yet to run",
-					   pv_ghc_pointer(ghc, start->detail + GHC_WEAK_KEY));
+		root->name =
+			pv_ghc_string(ghc, "for the dead key 0x%" PRIx64 ", yet to run",
+				      pv_ghc_pointer(ghc, start->detail + GHC_AT(ghc, WEAK_KEY)));
 		break;
 	default:
 		name_running(ghc, start, root);

@@ -4,8 +4,11 @@
 
 #include "runtime/ghc/ghc.h"
 
-/* Inside an operation: says why the heap cannot be walked just now, if it cannot. */
+/* Inside an operation: says why the heap cannot be walked from its roots just now, if it cannot. */
+struct pv_error *pv_ghc_require_roots(struct pv_ghc *ghc);
+/* The same, and refuses a heap that is half moved. */
 struct pv_error *pv_ghc_require_heap(struct pv_ghc *ghc);
+bool pv_ghc_is_collecting(struct pv_ghc *ghc);
 
 struct pv_error *pv_ghc_phase(struct pv_runtime *runtime, enum pv_phase *phase);
 struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,

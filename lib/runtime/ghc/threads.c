@@ -1,6 +1,7 @@
 #include "runtime/ghc/threads.h"
 
 #include "runtime/ghc/frames.h"
+#include "runtime/ghc/segments.h"
 
 #define MAX_LABEL 200
 
@@ -25,11 +26,11 @@ static bool has_finished(struct pv_ghc *ghc, pv_addr tso)
 /* The list ends with a static closure. */
 static bool add_list(struct pv_ghc *ghc, pv_addr head, pv_addr_vec *threads)
 {
-	uint64_t budget = pv_ghc_list_limit(ghc) / (ghc->layout->tso.size / GHC_WORD);
+	struct pv_ghc_trail trail = {0};
 	pv_addr tso = pv_ghc_word(ghc, head);
 	while (pv_ghc_in_heap(ghc, tso)) {
 		tso = pv_ghc_forwarded(ghc, tso);
-		if (!budget-- || !pv_ghc_closure_is(ghc, tso, GHC_TSO))
+		if (pv_ghc_loops(&trail, tso) || !pv_ghc_closure_is(ghc, tso, GHC_TSO))
 			return false;
 		if (!has_finished(ghc, tso))
 			pv_ghc_allocated(ghc, pv_vec_push(threads, tso));
@@ -46,6 +47,11 @@ bool pv_ghc_threads(struct pv_ghc *ghc, pv_addr_vec *threads)
 		whole &= add_list(ghc, generation + ghc->layout->generation.threads, threads);
 		whole &= add_list(ghc, generation + ghc->layout->generation.old_threads, threads);
 	}
+	pv_addr_vec lists = {0};
+	pv_ghc_nonmoving_lists(ghc, GHC_TSO, &lists);
+	pv_vec_each(list, &lists)
+		whole &= add_list(ghc, *list, threads);
+	pv_vec_deinit(&lists);
 	return whole;
 }
 
@@ -54,15 +60,10 @@ void pv_ghc_thread_stacks(struct pv_ghc *ghc, pv_addr tso, pv_addr_vec *stacks)
 	pv_addr stack = pv_ghc_forwarded(ghc, pv_ghc_word(ghc, tso + ghc->layout->tso.stack));
 	if (!pv_ghc_closure_is(ghc, stack, GHC_STACK))
 		return;
-	/* A damaged chain may loop, and then it comes back to a STACK that we remembered. */
-	pv_addr remembered = 0;
-	for (uint64_t count = 1; stack && stack != remembered; count++) {
-		if (!pv_ghc_allocated(ghc, pv_vec_push(stacks, stack)))
-			return;
-		if ((count & (count - 1)) == 0)
-			remembered = stack;
+	struct pv_ghc_trail trail = {0};
+	while (stack && !pv_ghc_loops(&trail, stack) &&
+	       pv_ghc_allocated(ghc, pv_vec_push(stacks, stack)))
 		stack = pv_ghc_next_stack(ghc, stack);
-	}
 }
 
 pv_addr pv_ghc_stack_owner(struct pv_ghc *ghc, pv_addr stack)
@@ -110,7 +111,7 @@ static const char *state(struct pv_ghc *ghc, pv_addr tso)
 	return "runnable";
 }
 
-/* The address of the text that labelThread was given, or 0. Only -debug keeps these. */
+/* The address of the text that labelThread was given, or 0. In 9.0 only -debug keeps these. */
 static pv_addr find_label(struct pv_ghc *ghc, uint64_t id)
 {
 	struct pv_symbol labels;
@@ -138,9 +139,14 @@ const char *pv_ghc_thread_name(struct pv_ghc *ghc, pv_addr tso)
 	tso = pv_ghc_forwarded(ghc, tso);
 	uint64_t id = pv_ghc_word(ghc, tso + ghc->layout->tso.id);
 	char label[MAX_LABEL + 1] = {0};
-	pv_addr text = find_label(ghc, id);
-	if (text)
-		pv_memory_read(&ghc->memory, text, label, MAX_LABEL);
+	if (ghc->layout->tso.label) {
+		pv_addr array = pv_ghc_word(ghc, tso + ghc->layout->tso.label);
+		uint64_t length = pv_ghc_word(ghc, array + GHC_AT(ghc, ARRAY_LENGTH));
+		pv_memory_read(&ghc->memory, array + GHC_AT(ghc, BYTES_PAYLOAD), label,
+			       PV_MIN(length, MAX_LABEL));
+	} else {
+		pv_memory_read(&ghc->memory, find_label(ghc, id), label, MAX_LABEL);
+	}
 	if (*label)
 		return pv_ghc_string(ghc, "thread %" PRIu64 " \"%s\", %s", id, label,
 				     state(ghc, tso));

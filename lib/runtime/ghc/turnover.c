@@ -6,18 +6,22 @@
 #include "runtime/ghc/compaction.h"
 #include "runtime/ghc/mangling.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/segments.h"
+#include "runtime/ghc/state.h"
 
 enum {
 	FIRST,
 	CLOSE,
 	SETTLE,
 	OPEN,
+	SWEEP,
 	PROBES
 };
 
 /*
  * A collection allocates, for finalizers, and returns memory to the system before it ends. The two
  * calls for the table of stable names come once each, before and after it frees anything.
+ * The nonmoving collector frees the oldest generation's dead by itself, and starts with the large.
  */
 static struct pv_error *find_probes(struct pv_runtime *runtime,
 				    struct pv_turn_probe probes[PV_MOST_TURN_PROBES], size_t *count)
@@ -28,7 +32,8 @@ static struct pv_error *find_probes(struct pv_runtime *runtime,
 	} places[PROBES] = {[FIRST] = {"initStablePtrTable", PV_TURN_OPEN},
 			    [CLOSE] = {"GarbageCollect", PV_TURN_CLOSE},
 			    [SETTLE] = {"gcStableNameTable", PV_TURN_SETTLE},
-			    [OPEN] = {"updateStableNameTable", PV_TURN_OPEN}};
+			    [OPEN] = {"updateStableNameTable", PV_TURN_OPEN},
+			    [SWEEP] = {"nonmovingSweepLargeObjects", PV_TURN_SETTLE}};
 	for (*count = 0; *count < PROBES; ++*count) {
 		struct pv_symbol symbol;
 		if (!pv_symbols_find(runtime->symbols, places[*count].name, &symbol))
@@ -58,7 +63,33 @@ static void destroy(struct pv_turnover *turnover)
 	pv_vec_deinit(&turnover->pinned_free);
 	pv_vec_deinit(&turnover->young);
 	pv_map_deinit(&turnover->slides, NULL);
+	pv_map_deinit(&turnover->swept, NULL);
 	free(turnover);
+}
+
+/* Only the segments that were full when marking began are swept. Their list ends nonmovingHeap. */
+static struct pv_error *begin_sweep(struct pv_turnover *turnover, struct pv_turn *turn)
+{
+	struct pv_ghc *ghc = turnover->ghc;
+	struct pv_symbol heap;
+	pv_addr epoch = pv_ghc_symbol(ghc, "nonmovingMarkEpoch");
+	if (!epoch || !pv_symbols_find(ghc->runtime.symbols, "nonmovingHeap", &heap))
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"This build of %s does not show what its nonmoving collector frees. "
+			"Record again without +RTS --nonmoving-gc.",
+			ghc->runtime.name);
+	PV_TRY(ghc->runtime.ops->collections(&ghc->runtime, &turn->gc));
+	pv_ghc_enter(&ghc->runtime);
+	turn->gc += pv_ghc_is_collecting(ghc);
+	turn->youngest = turn->oldest = pv_ghc_generation_count(ghc) - 1;
+	turnover->sweep_epoch = pv_ghc_field(ghc, epoch, 1);
+	pv_map_deinit(&turnover->swept, NULL);
+	for (pv_addr segment = pv_ghc_word(ghc, heap.address + heap.size - GHC_WORD);
+	     pv_ghc_in_heap(ghc, segment) && !pv_map_get(&turnover->swept, segment) &&
+	     pv_ghc_allocated(ghc, pv_map_put(&turnover->swept, segment, ghc));)
+		segment = pv_ghc_word(ghc, segment);
+	return pv_ghc_leave(ghc, NULL);
 }
 
 static struct pv_error *take_turn(struct pv_turnover *turnover, size_t probe,
@@ -71,14 +102,18 @@ static struct pv_error *take_turn(struct pv_turnover *turnover, size_t probe,
 	turn->heap_is_whole = probe == CLOSE;
 	if (probe == CLOSE)
 		turnover->oldest_collected = (uint32_t)thread->regs.r[PV_RDI];
+	if (probe == SWEEP)
+		return begin_sweep(turnover, turn);
 	if (probe != SETTLE)
 		return NULL;
+	turnover->sweep_epoch = 0;
 	pv_map_deinit(&turnover->slides, NULL);
 	turnover->knows_slides = false;
 	PV_TRY(ghc->runtime.ops->collections(&ghc->runtime, &turn->gc));
 	turn->gc++;
 	turn->oldest = turnover->oldest_collected;
-	turn->is_full = turn->oldest + 1 == pv_ghc_generation_count(pv_ghc_enter(&ghc->runtime));
+	turn->is_full = turn->oldest + 1 == pv_ghc_generation_count(pv_ghc_enter(&ghc->runtime)) &&
+			!pv_ghc_is_nonmoving(ghc);
 	return pv_ghc_leave(ghc, NULL);
 }
 
@@ -97,7 +132,7 @@ static struct pv_error *find_slides(struct pv_turnover *turnover)
 {
 	struct pv_ghc *ghc = turnover->ghc;
 	struct sliding sliding = {{note_slide}, turnover};
-	pv_addr oldest = pv_ghc_generation(ghc, pv_ghc_generation_count(ghc) - 1);
+	pv_addr oldest = pv_ghc_oldest_generation(ghc);
 	turnover->knows_slides = true;
 	if (!pv_ghc_field(ghc, oldest + ghc->layout->generation.mark + 4, 4))
 		return pv_error(PV_ERR_UNSUPPORTED,
@@ -110,6 +145,16 @@ static struct pv_error *find_slides(struct pv_turnover *turnover)
 			"without +RTS -c, and with -c100 if there is a -M.");
 }
 
+static bool is_swept(struct pv_turnover *turnover, pv_addr address, unsigned flags)
+{
+	struct pv_ghc_cell cell;
+	if (!pv_ghc_is_segment(flags))
+		return (flags & (GHC_BF_NONMOVING_SWEEPING | GHC_BF_MARKED)) ==
+		       GHC_BF_NONMOVING_SWEEPING;
+	return pv_ghc_cell(turnover->ghc, address, &cell) &&
+	       pv_map_get(&turnover->swept, cell.segment) && cell.mark != turnover->sweep_epoch;
+}
+
 /* Blocks that are not being collected count as evacuated, and so does a large object that lives. */
 static struct pv_error *find_fate(struct pv_turnover *turnover, struct pv_whereabouts *object)
 {
@@ -117,7 +162,9 @@ static struct pv_error *find_fate(struct pv_turnover *turnover, struct pv_wherea
 	pv_addr address = object->address;
 	unsigned flags = pv_ghc_field(ghc, pv_ghc_descriptor(address) + GHC_BD_FLAGS, 2);
 	struct pv_error *error = NULL;
-	if (flags & GHC_BF_EVACUATED) {
+	if (turnover->sweep_epoch) {
+		object->address = is_swept(turnover, address, flags) ? 0 : address;
+	} else if (flags & (GHC_BF_EVACUATED | GHC_BF_NONMOVING)) {
 		object->address = address;
 	} else if (flags & GHC_BF_LARGE) {
 		object->address = 0;

@@ -25,6 +25,9 @@ struct pv_turnover {
 	uint32_t oldest_collected;
 	bool knows_slides;
 	struct pv_map slides; /* where the compactor will put each object */
+	/* Of the nonmoving collector's sweep: the mark of the live, or 0 if this is no sweep. */
+	unsigned sweep_epoch;
+	struct pv_map swept; /* a set of segments */
 };
 
 extern const struct pv_turnover_ops pv_ghc_turnover;

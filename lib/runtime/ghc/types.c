@@ -35,6 +35,7 @@ static const struct member {
 	const char *constructor;
 } members[] = {
 	{"ByteString", "Data.ByteString", "Data.ByteString.Internal.PS"},
+	{"ByteString", "Data.ByteString", "Data.ByteString.Internal.Type.BS"},
 	{"ByteString", "Data.ByteString.Lazy", "Data.ByteString.Lazy.Internal.Chunk"},
 	{"ShortByteString", "Data.ByteString.Short", "Data.ByteString.Short.Internal.SBS"},
 	{"Text", "Data.Text", "Data.Text.Internal.Text"},
@@ -88,6 +89,24 @@ const char *pv_ghc_unqualified(const char *name)
 	return name;
 }
 
+const char *pv_ghc_classic_name(const char *name, char buffer[PV_GHC_NAME_MAX])
+{
+	static const struct {
+		const char *now, *once;
+	} modules[] = {{"GHC.Internal.Data.", "Data."},	      {"GHC.Internal.Control.", "Control."},
+		       {"GHC.Internal.Foreign.", "Foreign."}, {"GHC.Internal.System.", "System."},
+		       {"GHC.Internal.Text.", "Text."},	      {"GHC.Internal.", "GHC."},
+		       {"GHC.Tuple.Prim.", "GHC.Tuple."}};
+	for (size_t i = 0; i < PV_COUNT(modules); i++) {
+		if (!pv_ghc_has_prefix(name, modules[i].now))
+			continue;
+		snprintf(buffer, PV_GHC_NAME_MAX, "%s%s", modules[i].once,
+			 name + strlen(modules[i].now));
+		return buffer;
+	}
+	return name;
+}
+
 static const char *without_package(const char *name)
 {
 	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -97,13 +116,10 @@ static const char *without_package(const char *name)
 		       : name;
 }
 
-/* The table points to "package:Module.Name". */
 static const char *constructor_name(struct pv_ghc *ghc, const struct pv_ghc_info *info)
 {
-	char description[TYPE_MAX] = {0};
-	int32_t distance = (int32_t)pv_ghc_field(ghc, info->address + GHC_INFO_CON_DESC, 4);
-	pv_memory_read(&ghc->memory, info->address + distance, description,
-		       sizeof(description) - 1);
+	char description[TYPE_MAX];
+	pv_ghc_constructor_description(ghc, info, description, sizeof(description));
 	return *description ? pv_ghc_string(ghc, "%s", without_package(description)) : NULL;
 }
 
@@ -252,7 +268,11 @@ static enum pv_match match(const struct pv_type *type, const char *text)
 {
 	if (strcmp(type->name, text) == 0 || in_family(type->representation, text))
 		return PV_MATCH_FULL;
-	if (has_member(text, type->name))
+	char buffer[PV_GHC_NAME_MAX];
+	const char *classic = pv_ghc_classic_name(type->name, buffer);
+	if (strcmp(classic, text) == 0)
+		return PV_MATCH_FULL;
+	if (has_member(text, classic))
 		return PV_MATCH_MEMBER;
 	if (!pv_ghc_has_prefix(type->name, "thunk:") && !pv_ghc_has_prefix(type->name, "fun:")) {
 		bool keeps_base = strlen(text) >= strlen(pv_ghc_unqualified(type->name));
@@ -334,7 +354,7 @@ bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text)
 	meaning(ghc, text, meant);
 	if (strcmp(meant, STRING) == 0 || has_member(meant, NULL))
 		return true;
-	for (int type = GHC_CONSTR; type < GHC_N_CLOSURE_TYPES; type++) {
+	for (unsigned type = GHC_CONSTR; type < ghc->layout->closure_types; type++) {
 		struct pv_type named = closure_type(type);
 		if (!pv_ghc_is_frame(type) && match(&named, meant))
 			return true;

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/ucontext.h>
 
-#include "runtime/ghc/mangling.h"
 #include "runtime/ghc/place.h"
 
 #define MAX_C_FRAMES 10000
@@ -17,9 +16,7 @@ static bool read_word(void *context, pv_addr address, uint64_t *word)
 /* StgRun and StgReturn, between which and the scheduler a thread's state is all in memory. */
 static bool in_doorway(struct pv_ghc *ghc, pv_addr pc)
 {
-	struct pv_symbol symbol;
-	return pv_symbols_before(ghc->runtime.symbols, pc, &symbol) &&
-	       (pv_ghc_has_prefix(symbol.name, "StgRun") || strcmp(symbol.name, "StgReturn") == 0);
+	return pc - ghc->doorway.address < ghc->doorway.size;
 }
 
 /* A handler returns to code that calls rt_sigreturn, with the interrupted registers at rsp. */

@@ -1,6 +1,7 @@
 #include "runtime/ghc/usage.h"
 
-#include "runtime/ghc/blocks.h"
+#include "runtime/ghc/bare.h"
+#include "runtime/ghc/segments.h"
 #include "runtime/ghc/state.h"
 
 /* An entry in the list of address ranges that have been given back to the system. */
@@ -82,6 +83,9 @@ static struct pv_region region_of(struct inventory *inventory, const struct pv_g
 		region.counted =
 			pv_ghc_field(ghc, pv_ghc_descriptor(region.keeper) + GHC_BD_FLAGS, 2) &
 			GHC_BF_EVACUATED;
+	} else if (region.kind == PV_REGION_OBJECTS && pv_ghc_is_segment(group->flags)) {
+		region.used = pv_ghc_segment_use(ghc, group->start);
+		region.counted = true;
 	} else if (region.kind < PV_REGION_COMPACT) {
 		region.used = PV_MIN(group->free - group->start, region.size);
 		region.open = pv_map_get(&inventory->open_pinned, group->descriptor);
@@ -118,6 +122,7 @@ static struct pv_error *take(struct inventory *inventory)
 	struct pv_ghc *ghc = inventory->ghc;
 	struct pv_usage *usage = inventory->usage;
 	uint64_t held, most, hole;
+	PV_TRY(pv_ghc_require_symbols(ghc));
 	PV_TRY(pv_ghc_require_heap(ghc));
 	PV_TRY(read_variable(ghc, "mblocks_allocated", &held));
 	PV_TRY(read_variable(ghc, "peak_mblocks_allocated", &most));

@@ -152,8 +152,9 @@ static uint64_t size_at(struct pv_ghc *ghc, pv_addr address, pv_addr end, bool p
 			const struct pv_ghc_info **info)
 {
 	uint64_t header = pv_ghc_word(ghc, address);
-	*info = pinned && header != ghc->at.byte_array_info ? NULL : pv_ghc_guess_info(ghc, header);
-	if (!*info || pv_ghc_is_static_only((*info)->type))
+	*info = pv_ghc_guess_info(ghc, header);
+	if (!*info || pv_ghc_is_static_only((*info)->type) ||
+	    (pinned && (*info)->type != GHC_ARR_WORDS))
 		return 0;
 	uint64_t size = pv_ghc_closure_size(ghc, *info, address);
 	return size >= 2 * GHC_WORD && size <= end - address ? size : 0;
