@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import documents, gdb, ghc_since, provenance, query, replay, run
+from harness import gdb, ghc_since, provenance, query, run
 
 PROFILED = "-prof", "-fprof-auto"
 MAPPED = "-finfo-table-map", "-fdistinct-constructor-tables"
@@ -62,21 +62,15 @@ def test_otherwise_it_lists_the_instructions_that_can_build_it(build, record, co
     assert error["code"] == "no-recording" and "provenance record" in error["message"]
 
 
-@pytest.mark.parametrize("flags", [PROFILED, pytest.param(MAPPED, marks=needs_ipe)])
-def test_the_replay_agrees_with_ghcs_own_record(build, record, tmp_path, flags):
-    """On a core of the replay itself, so that the objects are the very same."""
-    program = build("Sites.hs", *flags)
-    directory = record(program, 200, 1, "+RTS", "-A64k").directory
+@pytest.mark.parametrize("flags", [PROFILED, pytest.param((*MAPPED, "-DIPE"), marks=needs_ipe)])
+def test_the_replay_agrees_with_what_ghc_tells_the_program(build, record, flags):
+    recording = record(build("Marked.hs", *flags), "+RTS", "-A64k")
+    told = dict(line.split() for line in recording.stdout.splitlines())
     at = "--at", "break:look_here"
-    replay(directory, f"gcore {tmp_path}/core", at=at[1])
-    cells = [each["address"] for each in
-             query("objects", directory, "Cell", "--limit", 999, *at)["objects"]]
-    script = "".join(f"trace {address} --json\n" for address in cells)
-    marked = [each["allocation"]["function"] for each in documents(
-        provenance("shell", tmp_path / "core", "--exe", program, input=script).stdout)]
-    profile = query("sites", directory, "--type", "Cell", "--exact", *at)
-    assert len(marked) > 50 and collections.Counter(marked) == {
+    profile = query("sites", recording.directory, "--type", "Mark", "--exact", *at)
+    assert len(set(told.values())) == 3 and collections.Counter(told.values()) == {
         site["function"]: site["objects"] for site in profile["sites"]}
-    for function in set(marked):
-        trace = query("trace", directory, cells[marked.index(function)], *at)
-        assert (trace["allocation"]["source"], trace["blame"]["function"]) == ("replay", function)
+    for address in list(told)[::40]:
+        trace = query("trace", recording.directory, hex(int(address)), *at)
+        assert (trace["allocation"]["source"], trace["blame"]["function"]) == (
+            "replay", told[address])

@@ -1,7 +1,7 @@
 """The heap wherever the program is stopped."""
 import pytest
 
-from harness import documents, gdb, provenance, query
+from harness import documents, gdb, provenance, query, run
 
 ENTRIES = 50
 
@@ -93,7 +93,8 @@ def test_a_collection_ends_with_the_collectors_own_figures(build, tmp_path):
 def test_in_the_middle_of_a_collection_the_answer_is_partial(running, record):
     directory = record(running, "1", "100000", "+RTS", "-G1").directory
     cells = counts(query("census", directory, "--at", "gc:2"))["Main.Cell"]
-    copies = [f"break:evacuate:{hit}" for hit in (1, 30, 300, 3000)]
+    copier = "evacuate1" if "evacuate1" in run("nm", running).stdout else "evacuate"
+    copies = [f"break:{copier}:{hit}" for hit in (1, 30, 300, 3000)]
     first = counts(query("census", directory, "--at", "gc:1"))["Main.Cell"]
     for moment in [*copies, "break:stat_startGC:2", "break:gcStableNameTable:2",
                    "break:resetNurseries:2"]:

@@ -30,6 +30,8 @@ static bool fits(const char *pattern, int length, const struct pv_place *place)
 		const char *before, *after, *text;
 	} forms[] = {{"", "", place->function},
 		     {"", ".*", place->function},
+		     {"", "", place->module},
+		     {"", ".*", place->module},
 		     {"", "", place->file},
 		     {"*/", "", place->file},
 		     {"", "/*", place->file},

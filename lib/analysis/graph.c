@@ -4,6 +4,9 @@
 #include "analysis/texts.h"
 #include "analysis/walk.h"
 
+/* Those of the largest heap, and some for static objects. Each wild pointer may take another. */
+#define MOST_SPANS (PV_LARGEST_HEAP / PV_MARKS_SPAN + 1024)
+
 struct marker {
 	struct pv_walk walk;
 	pv_addr_vec pending; /* a stack */
@@ -11,10 +14,13 @@ struct marker {
 
 static inline void reach(struct pv_walk *walk, pv_addr target)
 {
+	if (walk->out_of_memory)
+		return;
 	uint64_t *word = pv_marks_word(&walk->graph->live, target), bit = pv_marks_bit(target);
 	if (word && *word & bit)
 		return;
-	if (word && pv_vec_push(&((struct marker *)walk)->pending, target))
+	if (word && walk->graph->live.spans.count <= MOST_SPANS &&
+	    pv_vec_push(&((struct marker *)walk)->pending, target))
 		*word |= bit;
 	else
 		walk->out_of_memory = true;
@@ -123,6 +129,13 @@ static struct pv_error *mark(struct pv_graph *graph)
 	struct marker marker = {.walk = {.ops = &ops, .graph = graph}};
 	struct pv_error *error = pv_walk_run(&marker.walk);
 	pv_vec_deinit(&marker.pending);
+	if (graph->live.spans.count > MOST_SPANS) {
+		pv_error_free(error);
+		return pv_error(
+			PV_ERR_BAD_HEAP,
+			"The heap is too damaged to walk: tens of thousands of its pointers lead "
+			"outside it. Try an earlier moment, or another core.");
+	}
 	pv_vec_each(tally, &graph->by_type) {
 		graph->total.objects += tally->objects;
 		graph->total.bytes += tally->bytes;

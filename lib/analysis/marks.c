@@ -131,9 +131,11 @@ pv_addr pv_marks_next(const struct pv_marks *marks, pv_addr address)
 	/* Callers go through every member in turn, and the next is nearly always in this word. */
 	const struct pv_span *span = pv_map_get(&marks->spans, address / PV_MARKS_SPAN);
 	uint64_t rest = span ? span->bits[pv_span_word(address)] >> address / 8 % 64 : 0;
-	if (rest)
-		return address - address % 8 + 8 * (uint64_t)__builtin_ctzll(rest);
-	return member_or_zero(marks, members_below(marks, address));
+	pv_addr next = rest ? address - address % 8 + 8 * (uint64_t)__builtin_ctzll(rest)
+			    : member_or_zero(marks, members_below(marks, address));
+	/* Only a wild pointer gives the very last word, from which a caller would go round again.
+	 */
+	return next + 8 ? next : 0;
 }
 
 pv_addr pv_marks_previous(const struct pv_marks *marks, pv_addr address)

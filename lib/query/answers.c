@@ -34,7 +34,8 @@ static char *blob_name(struct pv_session *session, const struct pv_request *requ
 	add_word(&name, request->target);
 	add_word(&name, pv_request_operand(request));
 	pv_vec_each(option, &request->options) {
-		if (!strcmp(option->name, "json"))
+		/* Only paths are worked out further for JSON than for text. */
+		if (!strcmp(option->name, "json") && strcmp(request->query->name, "retainers") != 0)
 			continue;
 		add_word(&name, option->name);
 		add_word(&name, option->value);

@@ -20,6 +20,9 @@ static void add_type(struct pv_table *table, const json_t *row)
 	if (has_function && has_line) {
 		pv_text_printf(cell, "  in ");
 		pv_write_key(cell, place, "function");
+	} else if (!has_line && pv_has_telling_module(place)) {
+		pv_text_printf(cell, "  in ");
+		pv_write_key(cell, place, "module");
 	} else if (!has_function && !has_line && pv_json_get_string(place, "symbol")) {
 		pv_text_printf(cell, "  (nearest symbol: ");
 		pv_write_key(cell, place, "symbol");

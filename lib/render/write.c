@@ -89,6 +89,12 @@ static void write_line(struct pv_text *out, const json_t *place)
 		pv_text_printf(out, "-%" PRIu64, pv_json_get_count(place, "last_line"));
 }
 
+bool pv_has_telling_module(const json_t *place)
+{
+	const char *module = pv_json_get_string(place, "module");
+	return module && strchr(module, '.');
+}
+
 void pv_write_place(struct pv_text *out, const json_t *place)
 {
 	const char *function = pv_json_get_string(place, "function");
@@ -103,7 +109,7 @@ void pv_write_place(struct pv_text *out, const json_t *place)
 	} else if (pv_json_get_string(place, "pc")) {
 		pv_text_printf(out, " at %s", pv_json_get_string(place, "pc"));
 	}
-	if (!function && pv_json_get_string(place, "symbol")) {
+	if (!function && pv_json_get_string(place, "symbol") && !pv_has_telling_module(place)) {
 		pv_text_printf(out, " (nearest symbol: ");
 		pv_write_key(out, place, "symbol");
 		pv_text_printf(out, ")");

@@ -26,6 +26,8 @@ void pv_write_key(struct pv_text *out, const json_t *object, const char *key);
  * "Main.fromParser at Modules.hs:29", "Main.main at 0x4098b0", or
  * "an unknown function at 0x408b90 (nearest symbol: Main_main8_info)".
  */
+/* Whether its module says more than the nearest symbol would, as a lone Main does not. */
+bool pv_has_telling_module(const json_t *place);
 void pv_write_place(struct pv_text *out, const json_t *place);
 /* "global Main.table (Modules.hs:12)", "stack thread 4 (Main.main at Modules.hs:37)" */
 void pv_write_root(struct pv_text *out, const json_t *root);

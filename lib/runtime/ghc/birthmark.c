@@ -50,17 +50,11 @@ static void read_span(const char *span, struct pv_place *place)
 		place->last_line = 0;
 }
 
-static bool is_users_symbol(const char *symbol)
-{
-	struct pv_ghc_name name;
-	return pv_ghc_demangle(symbol, &name) && name.is_users;
-}
-
 static bool is_users_centre(struct pv_ghc *ghc, pv_addr centre)
 {
 	struct pv_symbol symbol;
 	return pv_symbols_before(ghc->runtime.symbols, centre, &symbol) &&
-	       symbol.address == centre && is_users_symbol(symbol.name);
+	       symbol.address == centre && pv_ghc_is_users_symbol(symbol.name);
 }
 
 static struct pv_place centre_place(struct pv_ghc *ghc, pv_addr centre)
@@ -149,9 +143,7 @@ static bool search_module(void *context, const struct pv_symbol *list)
 		else
 			read_entry(search, pv_ghc_word(ghc, at + IPE_STRINGS), at + IPE_MODULE,
 				   entry + IPE_LABEL, entry + IPE_FILE);
-		search->place.is_users = is_users_symbol(
-			pv_ghc_string(ghc, "%.*s_closure",
-				      (int)(strlen(list->name) - strlen("_buf")), list->name));
+		search->place.is_users = pv_ghc_is_users_symbol(list->name);
 	}
 	return !search->place.line;
 }

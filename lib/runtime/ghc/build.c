@@ -40,7 +40,7 @@ static bool string_near(const struct pv_section *strings, const char *marker,
 	return false;
 }
 
-static const char *file_name(const struct pv_image *image)
+const char *pv_ghc_file_name(const struct pv_image *image)
 {
 	const char *slash = strrchr(image->name, '/');
 	return slash ? slash + 1 : image->name;
@@ -48,7 +48,7 @@ static const char *file_name(const struct pv_image *image)
 
 bool pv_ghc_is_library(const struct pv_image *image)
 {
-	return pv_ghc_has_prefix(file_name(image), "libHS");
+	return pv_ghc_has_prefix(pv_ghc_file_name(image), "libHS");
 }
 
 static bool wants_library(struct pv_symbols *symbols, const struct pv_image *program)
@@ -80,7 +80,7 @@ struct pv_error *pv_ghc_find_build(struct pv_symbols *symbols, struct pv_ghc_bui
 	const struct pv_image *home = pv_symbols_image(symbols, 0), *image;
 	*build = (struct pv_ghc_build){0};
 	for (size_t i = 1; (image = pv_symbols_image(symbols, i)); i++)
-		if (pv_ghc_has_prefix(file_name(image), RUNTIME_LIBRARY))
+		if (pv_ghc_has_prefix(pv_ghc_file_name(image), RUNTIME_LIBRARY))
 			home = image;
 	if (home && home->is_program && wants_library(symbols, home))
 		return pv_error(PV_ERR_HEAP_UNAVAILABLE,

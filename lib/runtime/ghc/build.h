@@ -16,6 +16,7 @@ struct pv_ghc_build {
 /* PV_ERR_HEAP_UNAVAILABLE if the runtime system is in a library that is not there. */
 struct pv_error *pv_ghc_find_build(struct pv_symbols *symbols, struct pv_ghc_build *build);
 
+const char *pv_ghc_file_name(const struct pv_image *image);
 /* Whether the file is one of GHC's shared libraries, the runtime system's included. */
 bool pv_ghc_is_library(const struct pv_image *image);
 

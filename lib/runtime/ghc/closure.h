@@ -20,7 +20,7 @@ struct pv_ghc_info {
 	uint64_t size, payload, pointers, scalars;
 	struct pv_ghc_bitmap bitmap; /* of a frame, or of a function's arguments */
 	uint32_t constructor_tag;
-	const char *name; /* NULL until `pv_ghc_type_name` */
+	const char *name, *classic_name; /* NULL until they are asked for */
 };
 
 static inline bool pv_ghc_is_constructor(enum pv_ghc_closure_type type)

@@ -31,9 +31,8 @@ static const struct layout {
 
 static bool is_named(struct pv_ghc *ghc, struct pv_ghc_info *info, const char *name)
 {
-	char buffer[PV_GHC_NAME_MAX];
 	return info && pv_ghc_is_constructor(info->type) &&
-	       strcmp(pv_ghc_classic_name(pv_ghc_info_name(ghc, info), buffer), name) == 0;
+	       strcmp(pv_ghc_classic_name(ghc, info), name) == 0;
 }
 
 static bool is_a(struct pv_ghc *ghc, pv_addr closure, const char *name)

@@ -118,9 +118,28 @@ static bool is_local_package(const char *package, const char *end)
 	return memmem(package, end - package, "zminplace", strlen("zminplace"));
 }
 
+/* A package's name ends with its version, which a module's cannot have, or is one of GHC's own. */
+bool pv_ghc_is_users_symbol(const char *symbol)
+{
+	const char *end = symbol + strcspn(symbol, "_");
+	bool is_package = !isupper((unsigned char)*symbol);
+	for (const char *at = symbol; at + 2 < end; at++)
+		is_package |= at[0] == 'z' && at[1] == 'm';
+	return !is_package || is_local_package(symbol, end);
+}
+
+bool pv_ghc_is_of_package(const char *symbol, const char *package)
+{
+	char name[PV_GHC_NAME_MAX];
+	size_t length = strlen(package);
+	return decode(symbol, symbol + strcspn(symbol, "_"), name) &&
+	       pv_ghc_has_prefix(name, package) &&
+	       (!name[length] || (name[length] == '-' && isdigit((unsigned char)name[length + 1])));
+}
+
 bool pv_ghc_demangle(const char *symbol, struct pv_ghc_name *name)
 {
-	static const char *const kinds[] = {"_con_info", "_info", "_closure", "_slow", "_cc"};
+	static const char *const kinds[] = {"_con_info", "_info", "_closure", "_slow"};
 	name->kind = NULL;
 	for (size_t i = 0; i < PV_COUNT(kinds) && !name->kind; i++)
 		if (pv_ghc_has_suffix(symbol, kinds[i]))

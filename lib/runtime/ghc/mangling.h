@@ -19,5 +19,9 @@ bool pv_ghc_has_suffix(const char *text, const char *suffix);
 bool pv_ghc_demangle(const char *symbol, struct pv_ghc_name *name);
 /* The tail of `name` that the programmer wrote, or NULL if the compiler made all of it up. */
 const char *pv_ghc_source_name(const char *name);
+/* For any symbol of a module's, of whatever kind: whether that is in no package, or a local one. */
+bool pv_ghc_is_users_symbol(const char *symbol);
+/* `package` has no version. */
+bool pv_ghc_is_of_package(const char *symbol, const char *package);
 
 #endif

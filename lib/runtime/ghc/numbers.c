@@ -117,8 +117,7 @@ bool pv_ghc_show_number(struct pv_ghc *ghc, pv_addr closure, bool is_argument, s
 {
 	struct pv_ghc_info *info = pv_ghc_closure_info(ghc, closure);
 	struct pv_text number = {0};
-	char name[PV_GHC_NAME_MAX];
-	bool shown = info && show_plain(ghc, pv_ghc_classic_name(pv_ghc_info_name(ghc, info), name),
+	bool shown = info && show_plain(ghc, pv_ghc_classic_name(ghc, info),
 					pv_ghc_word(ghc, closure + GHC_AT(ghc, PAYLOAD)), &number);
 	if (number.data)
 		pv_text_printf(out, is_argument && *number.data == '-' ? "(%s)" : "%s",

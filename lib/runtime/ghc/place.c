@@ -214,6 +214,19 @@ static const char *name_from_symbol(struct pv_ghc *ghc, const char *symbol)
 	return written ? pv_ghc_string(ghc, "%s.%s", name.module, written) : NULL;
 }
 
+/* A program such as ghc itself is a small shell around the shared library of the same name. */
+static bool is_namesakes(struct pv_ghc *ghc, const struct pv_place *place)
+{
+	const struct pv_image *program = pv_symbols_image(ghc->runtime.symbols, 0);
+	if (ghc->image == program || !place->symbol || !(place->function || place->module))
+		return false;
+	const char *name = pv_ghc_file_name(program);
+	size_t length = 0;
+	while (name[length] && !(name[length] == '-' && isdigit((unsigned char)name[length + 1])))
+		length++;
+	return pv_ghc_is_of_package(place->symbol, pv_ghc_string(ghc, "%.*s", (int)length, name));
+}
+
 /* Code with no line, in a unit that has lines, is a library's that GHC has specialised there. */
 static bool is_users(struct pv_ghc *ghc, const struct pv_place *place,
 		     const struct pv_source *source)
@@ -222,7 +235,9 @@ static bool is_users(struct pv_ghc *ghc, const struct pv_place *place,
 	if (place->in_runtime || (source->unit && !source->line))
 		return false;
 	if (!source->unit)
-		return place->function && pv_ghc_demangle(place->symbol, &name) && name.is_users;
+		return (place->function && pv_ghc_demangle(place->symbol, &name) &&
+			name.is_users) ||
+		       is_namesakes(ghc, place);
 	if (!pv_ghc_is_stg_code(ghc, place->pc))
 		return true;
 	return defining_module(ghc, place->pc, source, &name)

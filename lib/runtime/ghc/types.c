@@ -89,7 +89,7 @@ const char *pv_ghc_unqualified(const char *name)
 	return name;
 }
 
-const char *pv_ghc_classic_name(const char *name, char buffer[PV_GHC_NAME_MAX])
+static const char *classic_form(const char *name, char buffer[PV_GHC_NAME_MAX])
 {
 	static const struct {
 		const char *now, *once;
@@ -185,6 +185,15 @@ const char *pv_ghc_info_name(struct pv_ghc *ghc, struct pv_ghc_info *info)
 	return name;
 }
 
+const char *pv_ghc_classic_name(struct pv_ghc *ghc, struct pv_ghc_info *info)
+{
+	char buffer[PV_GHC_NAME_MAX];
+	if (!info->classic_name || !info->name)
+		info->classic_name =
+			pv_ghc_string(ghc, "%s", classic_form(pv_ghc_info_name(ghc, info), buffer));
+	return info->classic_name;
+}
+
 const char *pv_ghc_type_name(struct pv_runtime *runtime, uint64_t type)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
@@ -269,7 +278,7 @@ static enum pv_match match(const struct pv_type *type, const char *text)
 	if (strcmp(type->name, text) == 0 || in_family(type->representation, text))
 		return PV_MATCH_FULL;
 	char buffer[PV_GHC_NAME_MAX];
-	const char *classic = pv_ghc_classic_name(type->name, buffer);
+	const char *classic = classic_form(type->name, buffer);
 	if (strcmp(classic, text) == 0)
 		return PV_MATCH_FULL;
 	if (has_member(text, classic))

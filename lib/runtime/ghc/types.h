@@ -3,7 +3,6 @@
 #define PV_RUNTIME_GHC_TYPES_H
 
 #include "runtime/ghc/closure.h"
-#include "runtime/ghc/mangling.h"
 
 const char *pv_ghc_info_name(struct pv_ghc *ghc, struct pv_ghc_info *info);
 /* A constructor with no fields, whose table claims one word that its static closure lacks. */
@@ -17,7 +16,7 @@ void pv_ghc_type_place(struct pv_runtime *runtime, uint64_t type, struct pv_plac
 enum pv_match pv_ghc_match_type(struct pv_runtime *runtime, const struct pv_type *type,
 				const char *text);
 bool pv_ghc_has_type(struct pv_runtime *runtime, const char *text);
-/* What a constructor was called in GHC 9.0, before its module moved. May use the buffer. */
-const char *pv_ghc_classic_name(const char *name, char buffer[PV_GHC_NAME_MAX]);
+/* What a constructor was called in GHC 9.0, before its module moved. */
+const char *pv_ghc_classic_name(struct pv_ghc *ghc, struct pv_ghc_info *info);
 
 #endif
