@@ -25,11 +25,13 @@ static void describe_runtime(json_t *checks, const struct pv_runtime *runtime)
 {
 	pv_doctor_note(checks, (struct pv_finding){.name = "runtime"}, "%s is supported.",
 		       runtime->name);
-	if (runtime->no_lines_advice)
+	if (runtime->lines_advice)
 		pv_doctor_note(checks,
 			       (struct pv_finding){"lines", PV_HEALTH_LIMITED, "no-lines",
-						   runtime->no_lines_advice},
-			       "Answers will have no files or lines.");
+						   runtime->lines_advice},
+			       pv_symbols_program_has_dwarf(runtime->symbols)
+				       ? "Answers will have only rough lines."
+				       : "Answers will have no files or lines.");
 	else
 		pv_doctor_note(checks, (struct pv_finding){.name = "lines"},
 			       "Answers will have files and lines.");

@@ -20,17 +20,22 @@ foreign import ccall safe "look_here" lookHere :: Ptr () -> IO ()
 
 data Mark = Mark !Int | Unused
 
+-- GHC would put a function's bare result down to its caller.
+{-# NOINLINE through #-}
+through :: a -> a
+through = lazy
+
 {-# NOINLINE one #-}
 one :: Int -> Mark
-one !n = Mark n
+one !n = through $! Mark n
 
 {-# NOINLINE two #-}
 two :: Int -> Mark
-two !n = Mark (n + 2)
+two !n = through $! Mark (n + 2)
 
 {-# NOINLINE three #-}
 three :: Int -> Mark
-three !n = Mark (n * 3)
+three !n = through $! Mark (n * 3)
 
 maker :: Mark -> IO String
 #ifdef IPE

@@ -12,7 +12,8 @@ from harness import TESTPROGS, Recording, provenance
 def build(tmp_path_factory):
     """build("Modules.hs", "-threaded") compiles a test program and gives its path.
 
-    Haskell gets `-O -g -rtsopts` and look_here.c; pass "-g0" for no DWARF. C gets `-O1 -g`.
+    Haskell gets `-O -g -rtsopts`, GHC 9.0's size of nursery, and look_here.c; pass "-g0" for no
+    DWARF. C gets `-O1 -g`.
     """
     @functools.cache
     def compile_program(source, *flags, beside=()):
@@ -22,8 +23,8 @@ def build(tmp_path_factory):
             shutil.copy(TESTPROGS / file, folder)
         if source.suffix == ".hs":
             shutil.copy(TESTPROGS / "look_here.c", folder)
-            command = ["ghc", "-v0", "-O", "-g", "-rtsopts", f"-i{TESTPROGS}", "-outputdir", ".",
-                       source.name, "look_here.c"]
+            command = ["ghc", "-v0", "-O", "-g", "-rtsopts", "-with-rtsopts=-A1m",
+                       f"-i{TESTPROGS}", "-outputdir", ".", source.name, "look_here.c"]
         else:
             command = ["gcc", "-O1", "-g", "-pthread", "-D_GNU_SOURCE", source.name]
         if not shutil.which(command[0]):

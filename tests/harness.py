@@ -1,6 +1,8 @@
 """Runs the built product as a user would. PROVENANCE_BUILD names the build tree."""
+import functools
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -68,9 +70,17 @@ def documents(text):
     return found
 
 
+@functools.cache
 def ghc_version():
     return run("ghc", "--numeric-version").stdout.strip()
 
 
 def ghc_since(*series):
     return tuple(map(int, ghc_version().split("."))) >= series
+
+
+def current(name):
+    """What the installed GHC's libraries call something that GHC 9.0's call `name`."""
+    if ghc_since(9, 10):
+        return re.sub(r"^GHC\.(?=Maybe|Conc|IO|Show|Weak|STRef|IORef)", "GHC.Internal.", name)
+    return name

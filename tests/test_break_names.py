@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import query, run
+from harness import current, query, run
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def failure(directory, place):
 @pytest.mark.parametrize("name, count", [
     ("Main.handle", 3000), ("Main.$whandle", 3000), ("$whandle", 3000), ("Callees.handle", 2),
     ("total", 3), ("Callees.(</>)", 1), ("step", 11), ("Main.depth", 5001), ("$wdepth", 5001),
-    ("Main.go", 21), ("Main.main", 1), ("GHC.IO.Handle.Text.hPutStr2", 11),
+    ("Main.go", 21), ("Main.main", 1), (current("GHC.IO.Handle.Text.hPutStr2"), 11),
     ("Callees.$fDrawnShape_$cdraw", 3)])
 def test_each_call_counts_once(calls, name, count):
     assert f"is called {count} time" in failure(calls, f"{name}:{count + 1}")["message"]
@@ -37,7 +37,7 @@ def test_the_heap_is_that_of_the_call(calls):
     ("Callees.draw", "ambiguous", ["$fDrawnShape_$cdraw", "Callees_draw_info"]),
     ("Main.hadnle", "no-such-moment", ["Did you mean", "Main.handle"]),
     ("Main.total", "no-such-moment", ["Did you mean Callees.total?"]),
-    ("hPutStr", "no-such-moment", ["GHC.IO.Handle.Text.hPutStr2"]),
+    ("hPutStr", "no-such-moment", [current("GHC.IO.Handle.Text.hPutStr2")]),
     ("double", "no-such-moment", ["inlined it away"])])
 def test_a_name_that_gives_no_place(calls, name, code, words):
     error = failure(calls, name)
@@ -48,7 +48,7 @@ def test_a_name_that_is_taken_otherwise_says_so(calls):
     warning, = query("census", calls, "--at", "break:main", status=1)["warnings"]
     assert "write Main.main" in warning
     warning, = query("census", calls, "--at", "break:itos")["warnings"]
-    assert "GHC.Show.itos" in warning
+    assert current("GHC.Show.itos") in warning
 
 
 def test_a_function_known_only_to_dwarf(build, record):

@@ -43,6 +43,7 @@ def test_wrong_usage(words, advice):
     assert advice in result.stderr and not result.stdout
     assert query(*words.split(), status=2) == {
         "schema": 1, "moment": None, "moment_details": None, "partial": False, "warnings": [],
+        "assumed_layout": None,
         "error": {"code": "usage", "message": result.stderr.strip()}}
 
 

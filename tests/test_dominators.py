@@ -92,7 +92,7 @@ def test_a_stack_in_many_chunks_is_one_holder(core):
 def test_neither_of_two_slices_retains_their_buffer(core):
     rows = large(query("dominators", core("slices")))
     assert rows[0]["type"] == "Main.Slices" and summary(rows)[-1] == ("ARR_WORDS", COUNT + 16)
-    slices = query("objects", core("slices"), "PS", "--sort", "retained")["objects"]
+    slices = query("objects", core("slices"), "ByteString", "--sort", "retained")["objects"]
     assert [row["retained"] for row in slices] == [row["size"] for row in slices] != []
     arrays = query("objects", core("slices"), "ARR_WORDS", "--sort", "size")["objects"]
     assert arrays[0]["address"] == rows[-1]["address"]
@@ -145,7 +145,9 @@ def test_a_cancelled_step_leaves_nothing_half_built(build, core):
 
 def test_a_core_that_is_cut_short(build, core, tmp_path):
     path = shutil.copy(core("list"), tmp_path)
-    size = os.path.getsize(path) // 3
+    [heap] = [line.split() for line in run("readelf", "-lW", path).stdout.splitlines()
+              if " 0x0000004200000000 " in line]
+    size = int(heap[1], 16) + (1 << 20)
     out = in_gdb(build, path, "provenance census --json", f"shell truncate -s {size} {path}",
                  "provenance dominators --json", "print 6 * 7")
     assert not documents(out[0])[0]["partial"] and out[3].endswith("= 42")

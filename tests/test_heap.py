@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from harness import TESTPROGS, provenance, query
+from harness import TESTPROGS, current, ghc_since, provenance, query
 from reported import Reported
 
 # A nursery so large that nothing moves between the program's report and the stop.
@@ -15,7 +15,7 @@ NO_COLLECTIONS = ("+RTS", "-A64m", "-I0")
 
 # For each Marker: the kind of its root, and a type on the path from there.
 HELD = {
-    "constructor": ("stack", "GHC.Maybe.Just"),
+    "constructor": ("stack", current("GHC.Maybe.Just")),
     "ioref": ("stack", "MUT_VAR"),
     "mvar": ("stack", "MVAR"),
     "tvar": ("stack", "TVAR"),
@@ -132,11 +132,12 @@ def test_objects_that_need_no_pointer(any_zoo):
 
 def test_every_closure_type_is_met(zoo):
     met = {row["type"] for row in zoo.ask("census", "--closure-types")["types"]}
-    assert met >= set("""CONSTR CONSTR_1_0 CONSTR_0_1 CONSTR_2_0 CONSTR_1_1 FUN_1_0 FUN_2_0 THUNK
+    assert met >= set("""CONSTR CONSTR_1_0 CONSTR_0_1 CONSTR_2_0 CONSTR_1_1 FUN_1_0 FUN_2_0
         THUNK_1_0 THUNK_0_1 THUNK_SELECTOR BCO AP PAP AP_STACK BLOCKING_QUEUE BLACKHOLE MVAR_CLEAN
         TVAR ARR_WORDS MUT_ARR_PTRS_CLEAN MUT_ARR_PTRS_FROZEN_CLEAN MUT_VAR_CLEAN MUT_VAR_DIRTY WEAK
         PRIM MUT_PRIM TSO STACK TREC_CHUNK SMALL_MUT_ARR_PTRS_CLEAN
         SMALL_MUT_ARR_PTRS_FROZEN_CLEAN COMPACT_NFDATA""".split())
+    assert "THUNK" in met or ghc_since(9, 6)
 
 
 def heap_profile(text):
@@ -200,7 +201,7 @@ def test_types_as_people_write_them(zoo):
     assert error["code"] == "unknown-type" and "Main.Marker" in error["message"]
     error = zoo.ask("objects", "Weak", status=1)["error"]
     assert error["code"] == "ambiguous"
-    assert "Main.Weak" in error["message"] and "GHC.Weak.Weak" in error["message"]
+    assert "Main.Weak" in error["message"] and current("GHC.Weak.Weak") in error["message"]
 
 
 def test_instances_count_in_address_order(zoo):

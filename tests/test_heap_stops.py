@@ -1,7 +1,7 @@
 """The heap wherever the program is stopped."""
 import pytest
 
-from harness import documents, gdb, provenance, query, run
+from harness import documents, gdb, ghc_since, provenance, query, run
 
 ENTRIES = 50
 
@@ -43,8 +43,9 @@ def test_the_heap_is_right_at_every_instruction(running):
 
 def test_the_scheduler_and_a_signal_handler_hide_nothing(build):
     steps = ["provenance census --json", "stepi"] * 40
+    handler, signal = ("generic_handler", "INT") if ghc_since(9, 2) else ("handle_tick", "VTALRM")
     output = gdb("break look_here", "run", "delete", "tbreak StgRun", "continue", *steps,
-                 "tbreak look_here", "continue", "tbreak handle_tick", "signal SIGVTALRM",
+                 "tbreak look_here", "continue", f"tbreak {handler}", f"signal SIG{signal}",
                  "provenance census --json",
                  args=["--args", build("Running.hs"), "1", "100000", "+RTS", "-V1000"]).stdout
     *entering, interrupted = [counts(census)["Main.Cell"] for census in documents(output)]

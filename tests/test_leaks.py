@@ -4,7 +4,10 @@ import re
 
 import pytest
 
-from harness import TESTPROGS, provenance, query
+from harness import TESTPROGS, ghc_since, provenance, query
+
+# After 9.0 it takes this to get the range of lines that a stretch of code is for.
+RANGES = ["-g3"] if ghc_since(9, 2) else []
 
 
 class Leak:
@@ -36,7 +39,8 @@ class Leak:
 
 @pytest.fixture
 def leak(build, record):
-    return lambda name, *args: Leak(name, record(build(f"leaks/{name}.hs"), *args).directory)
+    return lambda name, *args: Leak(name,
+                                    record(build(f"leaks/{name}.hs", *RANGES), *args).directory)
 
 
 def test_a_lazy_accumulator_in_a_map(leak):
@@ -75,9 +79,18 @@ def test_small_slices_of_big_buffers(leak):
     assert it.largest_type() == "ARR_WORDS"
     blame = it.ask("trace", "ARR_WORDS@50")["blame"]
     it.check(blame, "Main.readKey", "leak", exact=False)
-    assert "Data.ByteString.Internal.PS" in [s["type"] for s in it.path("ARR_WORDS@50")["steps"]]
+    assert it.path("ARR_WORDS@50")["steps"][-2]["type"].endswith("ForeignPtr.PlainPtr")
+    # Later compilers unpack each ByteString onto the stack.
+    assert ghc_since(9, 6) or it.path("ARR_WORDS@50")["steps"][-3]["type"].endswith("Internal.PS")
     headline = provenance("trace", it.directory, "ARR_WORDS@50").stdout.splitlines()[0]
     assert headline.endswith("was built by Main.readKey at Logs.hs:10-12, via Data.ByteString.hGet")
+
+
+def test_a_line_that_may_be_only_the_first_of_several_says_so(build, record):
+    answer = query("trace", record(build("leaks/Logs.hs")).directory, "ARR_WORDS@50")
+    assert answer["blame"]["line"] == 10
+    assert any("-g3" in warning for warning in answer["warnings"]) != (
+        answer["blame"]["last_line"] == 12)
 
 
 def test_a_stable_pointer_that_is_never_freed(leak):
@@ -93,7 +106,8 @@ def test_finished_threads_held_by_their_ids(leak):
     it = leak("Threads")
     assert it.largest_type() == "STACK"
     types = [step["type"] for step in it.path("STACK@100")["steps"]]
-    assert types[-3:] == ["GHC.Conc.Sync.ThreadId", "TSO", "STACK"]
+    # Later compilers unpack each ThreadId onto the stack.
+    assert types[-3:] == ["STACK" if ghc_since(9, 6) else "GHC.Conc.Sync.ThreadId", "TSO", "STACK"]
     it.check(it.ask("trace", "STACK@100")["blame"], "Main.spawn", "leak", exact=False)
 
 
@@ -111,7 +125,9 @@ def test_lazy_data_has_a_builder_and_a_forcer(leak):
     answer = it.ask("trace", "IS@2000")
     assert answer["allocation"]["line"] is None
     it.check(answer["blame"], "Main.describe", "built")
-    it.check(answer["forced_by"], "Main.enrol", "inserted")
+    # Later compilers have the caller evaluate a strict argument.
+    it.check(answer["forced_by"],
+             *(("Main.main", "passed") if ghc_since(9, 6) else ("Main.enrol", "inserted")))
     it.check(it.ask("trace", "Bin@2000")["blame"], "Main.enrol", "inserted")
 
 
@@ -144,8 +160,9 @@ def test_a_path_of_constructors_gets_lines_from_its_sites(leak, subject):
     assert it.path(subject)["steps"][-1]["place"] is None
     steps = it.ask("retainers", subject, "--sites")["paths"][0]["steps"]
     cell = next(step for step in steps if step["type"] == "GHC.Types.:")
-    # The worker returns the first cell's fields, and the CAF's own code makes a cell of them.
-    it.check(cell["place"], "Main.serve", "leak")
+    # In 9.0 the worker returns the first cell's fields, and the CAF's own code makes the cell.
+    it.check(cell["place"],
+             *(("Main.ticketsFrom", "built") if ghc_since(9, 6) else ("Main.serve", "leak")))
     it.check(steps[-1]["place"], "Main.ticketsFrom", "built")
     assert steps[-1]["blame"] == steps[-1]["place"]
     text = provenance("retainers", it.directory, subject, "--sites").stdout
@@ -157,12 +174,15 @@ def test_a_path_of_constructors_gets_lines_from_its_sites(leak, subject):
 def test_the_first_screen_of_run_names_the_line_to_fix(build, tmp_path, name):
     lines = (TESTPROGS / "leaks" / f"{name}.hs").read_text().splitlines()
     line, = (n for n, text in enumerate(lines, 1) if text.endswith("-- leak"))
-    out = provenance("run", "-o", tmp_path / "run", "--", build(f"leaks/{name}.hs")).stdout
+    out = provenance("run", "-o", tmp_path / "run", "--", build(f"leaks/{name}.hs", *RANGES)).stdout
     screen = out[out.index("What fills the heap"):].splitlines()
     assert len(screen) <= 30 and any(text.startswith("What retains") for text in screen)
     # A floated stream is built in one place, and held by the line to fix.
     heading = "What retains" if name == "Stream" else "  bytes "
     row = screen[max(i for i, text in enumerate(screen) if heading in text) + 1]
+    if name == "Record" and ghc_since(9, 6):
+        # The heap is fullest while the chain is being forced, which allocates in `welcome`.
+        row = next(text for text in screen if "Main.visit" in text)
     first, last = re.search(rf"{name}\.hs:(\d+)(?:-(\d+))?", row).groups()
     assert int(first) <= line <= int(last or first)
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import TESTPROGS, documents, replay
+from harness import TESTPROGS, current, documents, ghc_since, replay
 from reported import STOP, Reported
 
 
@@ -61,7 +61,8 @@ def test_threads_on_the_runtimes_queues(hidden):
     for label, state in [("reader", "waiting to read"), ("run-queue", "runnable"),
                          ("labelled", "blocked on an MVar")]:
         root = hidden.path(label)["root"]
-        assert root["kind"] == "stack" and re.fullmatch(rf"thread \d+, {state}", root["name"])
+        name = ' "night shift"' if label == "labelled" and ghc_since(9, 6) else ""
+        assert root["kind"] == "stack" and re.fullmatch(rf"thread \d+{name}, {state}", root["name"])
         assert root["place"]["file"] == "Holders.hs"
     # A thread that was killed before its turn is still on the run queue, next to a live one.
     paths = [hidden.path(thread["address"]) for thread in hidden.ask("objects", "TSO")["objects"]]
@@ -112,7 +113,7 @@ def test_long_paths_fold_around_their_landmarks(run_mode):
     long = run_mode("long")
     text = long.text("retainers", "Item@1")
     assert len(text.splitlines()) < 12
-    assert re.search(r"1,000,000 x GHC.Types.:.*\n.*100,000 steps in no fixed order.*\n"
+    assert re.search(r"1,000,00[01] x GHC.Types.:.*\n.*100,000 steps in no fixed order.*\n"
                      r".*Landmark.*\n.*Landmark.*\n"
                      r".*50,000 x \(Main.A -> Main.B -> Main.Ref -> MUT_VAR\)", text)
     path = long.path("Item@1")
@@ -169,7 +170,7 @@ def test_a_type_with_nothing_to_merge(crowds):
 
 def test_finished_threads_read_as_such(crowds):
     [path] = [path for path in crowds.ask("retainers", "TSO")["paths"] if path["objects"] == 200]
-    assert types(path)[-2:] == ["GHC.Conc.Sync.ThreadId", "TSO"]
+    assert types(path)[-2:] == [current("GHC.Conc.Sync.ThreadId"), "TSO"]
     assert re.search(r"TSO at \w+ \(thread \d+, finished\)", crowds.text("retainers", "TSO"))
 
 

@@ -74,7 +74,7 @@ def ghc_blocks(program):
     for die in run("readelf", "--debug-dump=info", program).stdout.split("Abbrev Number")[1:]:
         values = dict(re.findall(r"DW_AT_(\w+) *: (\S+)", die))
         if "DW_TAG_subprogram" in die:
-            names = values["name"], values["MIPS_linkage_name"]
+            names = values["name"], values.get("linkage_name") or values["MIPS_linkage_name"]
         if names and "low_pc" in values and "DW_TAG_compile_unit" not in die:
             blocks.append((*names, int(values["low_pc"], 16), int(values["high_pc"], 16)))
     return [block for block in blocks if 0 < block[2] < block[3]]
@@ -89,10 +89,10 @@ def test_every_haskell_block_has_its_procedure_and_no_borrowed_line(build, flags
     assert [tuple(answer[1:3]) for answer in answers] == [block[:2] for block in blocks]
     for answer, (_, place) in zip(answers, addr2line(program, pcs)):
         assert answer[4] == "0" or f"{answer[3]}:{answer[4]}" == place
-    lines = {name: {answer[4] for answer in answers if answer[2] == name}
-             for name in ("Main_zdwfromParser_info", "Main_zdwzdsgo8_info")}
+    lines = [{answer[4] for answer in answers if answer[2].endswith(name)}
+             for name in ("Main_zdwfromParser_info", "zdsgo8_info")]
     # The second is Map.insert, specialised into this module. addr2line puts it in main.
-    assert lines == {"Main_zdwfromParser_info": {"29"}, "Main_zdwzdsgo8_info": {"0"}}
+    assert lines == [{"29"}, {"0"}]
 
 
 def test_a_line_starts_where_gdb_breaks(build):

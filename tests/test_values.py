@@ -6,10 +6,12 @@ import re
 
 import pytest
 
-from harness import TESTPROGS, documents, provenance, query, replay
+from harness import TESTPROGS, documents, ghc_since, provenance, query, replay
 from test_heap import by_constructor, heap_profile
 
-CELL, PS, PLAIN_PTR, TEXT, ARRAY_HEADER = 24, 40, 16, 32, 16
+CELL, PLAIN_PTR, TEXT, ARRAY_HEADER = 24, 16, 32, 16
+# A ByteString lost its offset, and Text went from UTF-16 to UTF-8.
+PS, UNIT = (32, 1) if ghc_since(9, 6) else (40, 2)
 FIRST, THIRD = "break:look_here", "break:look_here:3"
 
 
@@ -70,8 +72,9 @@ def test_a_slice_shows_what_it_uses_and_holds(ask):
     assert ask("previews", "inspect", piece["address"])["bytes_held"] == 100000
     assert ask("previews", "inspect", piece["buffer"])["size"] == 100000 + ARRAY_HEADER
     assert (foreign["bytes_used"], foreign["bytes_held"], foreign["buffer"]) == (7, None, None)
-    assert found['"piece"']["bytes_used"] == 10 and found['"piece"']["bytes_held"] > 1000
-    assert (found['"inthreechunks"']["bytes_used"], found['"lazytext"']["bytes_used"]) == (2, 8)
+    assert found['"piece"']["bytes_used"] == 5 * UNIT and found['"piece"']["bytes_held"] > 500 * UNIT
+    assert found['"inthreechunks"']["bytes_used"] == 2
+    assert found['"lazytext"']["bytes_used"] == 4 * UNIT
 
 
 def test_a_source_type_stands_for_its_constructors(ask):

@@ -54,8 +54,8 @@ struct pv_error *pv_add_origin(struct pv_session *session, const struct pv_objec
 					     unrecorded, keys);
 		PV_TRY(pv_trace(&tracer, object->address, trace));
 	}
-	if (trace->allocation.address && tracer.runtime->no_lines_advice)
-		pv_session_warn(session, "%s", tracer.runtime->no_lines_advice);
+	if (trace->allocation.address && tracer.runtime->lines_advice)
+		pv_session_warn(session, "%s", tracer.runtime->lines_advice);
 	if (trace->blame.why_not)
 		pv_session_warn(session, "Cannot tell whose line built 0x%" PRIx64 ". %s",
 				object->address, trace->blame.why_not->message);

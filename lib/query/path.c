@@ -135,7 +135,7 @@ struct pv_error *pv_query_describe_path(struct pv_session *session,
 	if (!error)
 		error = add_path_steps(&writer, &folds);
 	pv_vec_deinit(&folds);
-	if (writer.lacks_lines && runtime->no_lines_advice)
-		pv_session_warn(session, "%s", runtime->no_lines_advice);
+	if (writer.lacks_lines && runtime->lines_advice)
+		pv_session_warn(session, "%s", runtime->lines_advice);
 	return error;
 }

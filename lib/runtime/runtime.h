@@ -317,8 +317,8 @@ struct pv_runtime {
 	const char *name; /* with its version and flavour, for people */
 	struct pv_target *target;
 	struct pv_symbols *symbols;
-	/* Advice for when places have no lines, or NULL if the program has them. */
-	const char *no_lines_advice;
+	/* Advice for when places have no lines, or only rough ones; else NULL. */
+	const char *lines_advice;
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */
 	const char *warning;	    /* for every answer, or NULL */
 	bool is_partial;	    /* every answer is, for that reason */

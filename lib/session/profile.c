@@ -46,7 +46,7 @@ struct pv_error *pv_session_profile(struct pv_session *session, struct pv_profil
 		options.announce = announce;
 		options.context = session;
 	}
-	if (profiler.tracer.runtime->no_lines_advice)
-		pv_session_warn(session, "%s", profiler.tracer.runtime->no_lines_advice);
+	if (profiler.tracer.runtime->lines_advice)
+		pv_session_warn(session, "%s", profiler.tracer.runtime->lines_advice);
 	return pv_profile_take(&profiler);
 }

@@ -237,7 +237,8 @@ void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_ans
 	*notes = (struct pv_answer_notes){
 		.moment = session->moment,
 		.assumed_layout = runtime ? runtime->assumed_layout : NULL,
-		.partial = session->partial || (runtime && runtime->is_partial)};
+		.partial = session->partial || session->host.target->is_truncated ||
+			   (runtime && runtime->is_partial)};
 	const struct pv_text *both[] = {&session->target_warnings, &session->warnings};
 	for (size_t i = 0; i < PV_COUNT(both); i++) {
 		if (both[i]->length)

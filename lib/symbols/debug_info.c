@@ -73,9 +73,11 @@ static void read_aranges(struct pv_debug_info *info)
 		    start && length)
 			unit = bsearch(&offset, info->units.items, info->units.count, sizeof(*unit),
 				       compare_offset);
+		/* GHC may start a range a byte early, and does not lengthen it. */
 		if (unit)
 			(void)pv_vec_push(&info->coverage,
-					  (struct coverage){start, start + length, 0,
+					  (struct coverage){start,
+							    start + length + (start % 8 == 7), 0,
 							    (size_t)(unit - info->units.items)});
 		dwarf_dealloc(info->dwarf, list[i], DW_DLA_ARANGE);
 	}
@@ -148,6 +150,7 @@ bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_sour
 		return false;
 	source->unit = unit->name;
 	const struct pv_function *function = pv_unit_function(unit, pc);
+	source->has_ranges = unit->has_notes;
 	if (function) {
 		source->function = function->name;
 		source->linkage_name = function->linkage_name;

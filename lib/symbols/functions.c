@@ -3,6 +3,7 @@
 #include "symbols/unit.h"
 
 #define MAX_ORIGINS 4
+#define LANGUAGE_HASKELL 0x18 /* which releases of libdwarf spell differently */
 
 const char *pv_die_text(Dwarf_Die die, Dwarf_Half attribute)
 {
@@ -56,6 +57,7 @@ struct walk {
 	struct pv_unit *unit;
 	PV_VEC(struct pending) pending;
 	pv_code_range_vec ranges;
+	bool is_haskell;
 };
 
 static size_t add_function(struct walk *walk, Dwarf_Die die)
@@ -67,6 +69,10 @@ static size_t add_function(struct walk *walk, Dwarf_Die die)
 	    (dwarf_lowpc(die, &start, NULL) != DW_DLV_OK || !start ||
 	     !pv_vec_push(&walk->ranges, (struct pv_code_range){start, start})))
 		return 0;
+	/* From 9.2 GHC starts a procedure a byte early, for debuggers that step back from a return.
+	 */
+	if (walk->is_haskell && walk->ranges.items[0].start % 8 == 7)
+		walk->ranges.items[0].start++;
 	struct pv_function function = {.entry = walk->ranges.items[0].start};
 	read_names(unit, die, &function);
 	pv_vec_each(range, &walk->ranges) {
@@ -88,6 +94,7 @@ static void add_block(struct walk *walk, struct pv_function *function)
 static void add_stretch(struct walk *walk, Dwarf_Die block, struct pv_stretch *stretch)
 {
 	pv_block_lines(walk->unit, block, stretch);
+	walk->unit->has_notes |= stretch->first_line != 0;
 	if (!walk->ranges.count || stretch->last_line == stretch->first_line)
 		return;
 	stretch->start = walk->ranges.items[0].start;
@@ -147,11 +154,22 @@ static void drop_empty(struct pv_unit *unit)
 	unit->functions.count = kept;
 }
 
+static bool is_haskell(const struct pv_unit *unit)
+{
+	Dwarf_Die die = die_at(unit, unit->offset);
+	Dwarf_Unsigned language;
+	if (!die)
+		return false;
+	bool is = dwarf_srclang(die, &language, NULL) == DW_DLV_OK && language == LANGUAGE_HASKELL;
+	dwarf_dealloc_die(die);
+	return is;
+}
+
 void pv_unit_read_functions(struct pv_unit *unit)
 {
 	if (unit->functions_read)
 		return;
-	struct walk walk = {.unit = unit};
+	struct walk walk = {.unit = unit, .is_haskell = is_haskell(unit)};
 	visit_children(&walk, (struct pending){.offset = unit->offset});
 	while (walk.pending.count)
 		visit_children(&walk, walk.pending.items[--walk.pending.count]);

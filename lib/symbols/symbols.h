@@ -40,6 +40,7 @@ struct pv_source {
 	const char *file; /* as the compiler was given it */
 	unsigned line;
 	unsigned last_line; /* if this stretch of code is for several lines: the last */
+	bool has_ranges;    /* its unit says so of every such stretch */
 };
 
 struct pv_symbols;

@@ -39,7 +39,7 @@ struct pv_unit {
 	Dwarf_Off offset; /* of its DIE */
 	const char *name, *directory;
 	pv_addr base;
-	bool functions_read, lines_read;
+	bool functions_read, lines_read, has_notes;
 	PV_VEC(struct pv_function) functions;
 	PV_VEC(struct pv_stretch) stretches; /* read with the functions */
 	PV_VEC(struct pv_line_row) rows;

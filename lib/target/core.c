@@ -197,7 +197,8 @@ static struct pv_error *load(struct core *core, const char *path, const char *ex
 {
 	const struct pv_core_file *file = &core->file;
 	PV_TRY(pv_core_file_open(&core->file, path));
-	if (file->size < file->expected_size)
+	core->target.is_truncated = file->size < file->expected_size;
+	if (core->target.is_truncated)
 		pv_text_printf(warnings,
 			       "The core file is truncated: it has %" PRIu64 " of its %" PRIu64
 			       " bytes.\n",

@@ -38,6 +38,7 @@ struct pv_target {
 	const struct pv_target_ops *ops;
 	/* Goes up whenever the program has moved. A cache keeps the value it was filled at. */
 	uint64_t epoch;
+	bool is_truncated; /* some of its memory is lost, so any answer is partial */
 };
 
 static inline struct pv_error *pv_target_read(struct pv_target *target, pv_addr address,

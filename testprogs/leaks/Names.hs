@@ -22,7 +22,7 @@ measure name = evaluate (length name) >>= \size -> return $! size + 1 -- forced
 main :: IO ()
 main = do
   table <- newIORef Map.empty
-  forM_ [1 .. 5000] $ \n -> mapM_ (enrol table n) (describe n)
+  forM_ [1 .. 5000] $ \n -> mapM_ (enrol table n) (describe n) -- passed
   readIORef table >>= mapM_ measure
   performMinorGC
   readIORef table >>= print . Map.size . Map.filter (elem '7')

@@ -2,11 +2,15 @@
 #include "replay/record/recorder.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 /* A thread that makes only calls that may hold a lock still gives way after this many. */
+#include "base/random.h"
+
+#define WAKINGS_PER_TURN 3
 #define MAX_OVERTIME 10000
 /* The kernel's own results for a call that a signal interrupted. */
 #define ERESTARTSYS 512
@@ -188,11 +192,24 @@ static bool may_hold_lock(const struct pv_call *call)
 	       call->number == SYS_futex || call->number == SYS_rt_sigreturn;
 }
 
-static bool turn_is_over(struct pv_recorder *recorder, const struct pv_call *call)
+/*
+ * On a machine of its own, a thread that is woken runs at once. If it always had to wait until its
+ * waker blocked, it might only ever see the same state, such as the start of the next collection.
+ */
+static bool gives_way(struct pv_recorder *recorder, const struct pv_tracee *thread)
 {
+	int operation = (int)thread->call.args[1] & FUTEX_CMD_MASK;
+	return thread->call.number == SYS_futex && operation == FUTEX_WAKE &&
+	       (int64_t)thread->regs.rax > 0 &&
+	       pv_scramble(++recorder->wakings) % WAKINGS_PER_TURN == 0;
+}
+
+static bool turn_is_over(struct pv_recorder *recorder, const struct pv_tracee *thread)
+{
+	const struct pv_call *call = &thread->call;
 	if (call->put_off)
 		return false;
-	if (call->number == SYS_sched_yield)
+	if (call->number == SYS_sched_yield || gives_way(recorder, thread))
 		return true;
 	return pv_slice_is_over(recorder) &&
 	       (!may_hold_lock(call) || ++recorder->overtime > MAX_OVERTIME);
@@ -212,6 +229,6 @@ void pv_call_leave(struct pv_recorder *recorder, struct pv_tracee *thread)
 	pv_log_regs(recorder, thread);
 	if (!call->put_off && !call->refusal)
 		log_effects(recorder, thread);
-	if (turn_is_over(recorder, call))
+	if (turn_is_over(recorder, thread))
 		recorder->turn = NULL;
 }

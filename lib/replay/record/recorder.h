@@ -158,6 +158,7 @@ struct pv_recorder {
 	struct pv_tracee *turn; /* while recording, no other thread is attended to */
 	uint64_t turn_ns;
 	unsigned overtime; /* calls made since the turn's time ran out */
+	uint64_t wakings;
 	size_t next_thread;
 	bool warned_of_spin;
 	uint64_t next_preemption_ns; /* the soonest that another may be tried */

@@ -160,15 +160,23 @@ static struct pv_error *find_symbols(struct pv_ghc *ghc)
 static void describe(struct pv_ghc *ghc, const struct pv_ghc_build *build)
 {
 	struct pv_runtime *runtime = &ghc->runtime;
+	struct pv_source main;
 	runtime->name = pv_ghc_string(
 		ghc, "GHC %s%s%s%s%s", build->version, build->flavour.threaded ? " -threaded" : "",
 		build->flavour.debug ? " -debug" : "", build->flavour.profiled ? " -prof" : "",
 		build->image->is_program ? "" : " -dynamic");
 	if (!pv_symbols_program_has_dwarf(runtime->symbols))
-		runtime->no_lines_advice =
+		runtime->lines_advice =
 			"The program was built without -g, so places have only what its symbols "
 			"show. "
 			"`ghc -g` adds files, lines and the names of unexported functions.";
+	else if (pv_symbols_source(runtime->symbols, pv_ghc_symbol(ghc, "ZCMain_main_info"),
+				   &main) &&
+		 !main.has_ranges)
+		runtime->lines_advice = "With this GHC, -g gives a run of statements only the line "
+					"of the first, so the "
+					"true line may come a little after the one shown. `ghc "
+					"-g3` gives the whole range.";
 	if (strcmp(build->version, ghc->layout->version) != 0) {
 		runtime->assumed_layout = ghc->layout->version;
 		runtime->warning = pv_ghc_string(

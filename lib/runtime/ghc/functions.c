@@ -208,7 +208,7 @@ static struct pv_error *no_code(struct lookup *lookup)
 			"%s%s%sIf the source has it, GHC inlined it away%s: use break:FILE:LINE, "
 			"or mark it NOINLINE.",
 			lookup->text, *near ? "Did you mean " : "", near, *near ? "? " : "",
-			lookup->ghc->runtime.no_lines_advice
+			!pv_symbols_program_has_dwarf(lookup->ghc->runtime.symbols)
 				? ", or it is unexported and the program was built without -g"
 				: "");
 }

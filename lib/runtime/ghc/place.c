@@ -307,7 +307,7 @@ static void find_place(struct pv_ghc *ghc, pv_addr pc, struct pv_place *place)
 	if (has_dwarf && !source.line && place->function &&
 	    isdigit((unsigned char)place->function[strlen(place->function) - 1]))
 		place->function = NULL;
-	if (!place->function)
+	if (!place->function && !has_dwarf)
 		place->module = module_around(ghc, pc, &symbol);
 	place->is_users = is_users(ghc, place, &source);
 }

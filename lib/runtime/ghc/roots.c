@@ -290,7 +290,9 @@ void pv_ghc_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		break;
 	case PV_GHC_ROOT_STABLE_POINTER:
 		root->kind = "stable-pointer";
-		root->name = pv_ghc_string(ghc, "slot %" PRIu64, start->detail);
+		/* As the program's own StablePtr has it, which after 9.0 counts from 1. */
+		root->name = pv_ghc_string(ghc, "slot %" PRIu64,
+					   start->detail + (ghc->layout->series != PV_GHC_9_0));
 		break;
 	case PV_GHC_ROOT_RUN_QUEUE:
 	case PV_GHC_ROOT_INBOX:

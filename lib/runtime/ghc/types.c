@@ -38,6 +38,7 @@ static const struct member {
 	{"ByteString", "Data.ByteString", "Data.ByteString.Internal.Type.BS"},
 	{"ByteString", "Data.ByteString.Lazy", "Data.ByteString.Lazy.Internal.Chunk"},
 	{"ShortByteString", "Data.ByteString.Short", "Data.ByteString.Short.Internal.SBS"},
+	{"ShortByteString", "Data.ByteString.Short", "Data.Array.Byte.ByteArray"},
 	{"Text", "Data.Text", "Data.Text.Internal.Text"},
 	{"Text", "Data.Text.Lazy", "Data.Text.Internal.Lazy.Chunk"},
 	{"Map", "Data.Map", "Data.Map.Internal.Bin"},
