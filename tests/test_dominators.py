@@ -1,13 +1,12 @@
 """`dominators` and the options of `objects`, on large structures whose sizes are known."""
 import collections
 import functools
-import os
 import shutil
 
 import pytest
 
 from gdb_session import transcript
-from harness import EXTENSION, documents, gdb, provenance, query
+from harness import EXTENSION, documents, gdb, provenance, query, run
 
 COUNT = 100000
 CELL, ITEM = 24, 16

@@ -72,7 +72,8 @@ def test_a_slice_shows_what_it_uses_and_holds(ask):
     assert ask("previews", "inspect", piece["address"])["bytes_held"] == 100000
     assert ask("previews", "inspect", piece["buffer"])["size"] == 100000 + ARRAY_HEADER
     assert (foreign["bytes_used"], foreign["bytes_held"], foreign["buffer"]) == (7, None, None)
-    assert found['"piece"']["bytes_used"] == 5 * UNIT and found['"piece"']["bytes_held"] > 500 * UNIT
+    assert found['"piece"']["bytes_used"] == 5 * UNIT
+    assert found['"piece"']["bytes_held"] > 500 * UNIT
     assert found['"inthreechunks"']["bytes_used"] == 2
     assert found['"lazytext"']["bytes_used"] == 4 * UNIT
 
