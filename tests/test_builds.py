@@ -96,7 +96,7 @@ def unknown_version(build, record, tmp_path_factory):
     claimed = "7" + own[1:]
     other = shutil.copy(program, tmp_path_factory.mktemp("version"))
     with open(other, "wb") as file:
-        file.write(program.read_bytes().replace(f"\0{own}\0".encode(), f"\0{claimed}\0".encode()))
+        file.write(program.read_bytes().replace(f"{own}\0".encode(), f"{claimed}\0".encode()))
     return record(other, 3000, 1231).directory, claimed, own.rpartition(".")[0]
 
 

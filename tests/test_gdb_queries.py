@@ -139,7 +139,7 @@ def test_a_program_that_is_not_haskell(build, record):
 
 def test_failures_say_what_to_do(modules, recording):
     out = live(modules, *(f"provenance {text} --json" for text in (
-        "trace $rdi", "trace $rdi --timeline direct", "goto $rdi", "follow $rdi")))
+        "sites", "trace $rdi --timeline direct", "goto $rdi", "follow $rdi")))
     assert [error_code(text) for text in out] == ["no-recording"] * 4
 
     out = by_hand(recording, "provenance inspect 1 +* --json", "provenance inspect 0x10 --json",

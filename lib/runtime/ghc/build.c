@@ -4,10 +4,14 @@
 #include <string.h>
 
 #include "runtime/ghc/mangling.h"
+#include "symbols/mentions.h"
 
 #define RUNTIME_LIBRARY "libHSrts"
 /* The compiler puts the strings of one call next to each other. */
 #define REACH 64
+/* And it loads the arguments of one call within this many bytes of code. */
+#define ARGUMENTS 32
+#define PANIC_FORMAT "    (GHC version %s for %s)"
 
 static bool is_version(const char *text)
 {
@@ -40,6 +44,49 @@ static bool string_near(const struct pv_section *strings, const char *marker,
 	return false;
 }
 
+static bool version_at(const struct pv_section *strings, pv_addr address,
+		       char found[PV_GHC_WORD_MAX])
+{
+	uint64_t offset = address - strings->address;
+	if (offset >= strings->size)
+		return false;
+	const char *text = (const char *)strings->bytes + offset;
+	const char *end = memchr(text, 0, PV_MIN(strings->size - offset, PV_GHC_WORD_MAX));
+	if (!end || !is_version(text))
+		return false;
+	memcpy(found, text, end + 1 - text);
+	return true;
+}
+
+/*
+ * The linker drops a string that another ends with, such as a package's name. Then only the code
+ * that prints the version says where it is.
+ */
+static bool printed_version(const struct pv_section *strings, const struct pv_section *code,
+			    char found[PV_GHC_WORD_MAX])
+{
+	const uint8_t *format =
+		memmem(strings->bytes, strings->size, PANIC_FORMAT, strlen(PANIC_FORMAT));
+	pv_mention_vec uses = {0};
+	bool done = false;
+	if (format)
+		pv_mentions_of(code, strings->address + (format - strings->bytes), &uses);
+	pv_vec_each(use, &uses) {
+		uint64_t offset = use->pc - code->address;
+		uint64_t end = PV_MIN(code->size, offset + ARGUMENTS);
+		int32_t field;
+		for (uint64_t at = offset - PV_MIN(offset, ARGUMENTS);
+		     !done && at + sizeof(field) <= end; at++) {
+			memcpy(&field, code->bytes + at, sizeof(field));
+			done = version_at(strings, field, found) ||
+			       version_at(strings, code->address + at + sizeof(field) + field,
+					  found);
+		}
+	}
+	pv_vec_deinit(&uses);
+	return done;
+}
+
 const char *pv_ghc_file_name(const struct pv_image *image)
 {
 	const char *slash = strrchr(image->name, '/');
@@ -61,11 +108,13 @@ static bool wants_library(struct pv_symbols *symbols, const struct pv_image *pro
 static bool read_build(struct pv_symbols *symbols, const struct pv_image *image,
 		       struct pv_ghc_build *build)
 {
-	struct pv_section strings;
+	struct pv_section strings, code;
 	char way[PV_GHC_WORD_MAX] = "";
 	if (!pv_symbols_section(symbols, image, ".rodata", &strings) || !strings.bytes ||
-	    !(string_near(&strings, "(GHC version %s for %s)", is_version, build->version) ||
-	      string_near(&strings, "GHC RTS", is_version, build->version)))
+	    !(string_near(&strings, PANIC_FORMAT, is_version, build->version) ||
+	      string_near(&strings, "GHC RTS", is_version, build->version) ||
+	      (pv_symbols_section(symbols, image, ".text", &code) &&
+	       printed_version(&strings, &code, build->version))))
 		return false;
 	string_near(&strings, "RTS way", is_way, way);
 	build->flavour = (struct pv_ghc_flavour){.threaded = strstr(way, "_thr"),
