@@ -15,7 +15,7 @@ def compiling(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ghc")
     shutil.copy(TESTPROGS / "Modules.hs", folder)
     provenance("record", "-o", "run", "--", "ghc", "-v0", "-O", "-c", "Modules.hs", "+RTS", "-hT",
-               "-i0", "-A16m", "-O1g", "-qg", cwd=folder)
+               "-i0", "-A8m", "-qg", cwd=folder)
     [profile] = folder.glob("*.hp")
     samples = [dict(re.findall(r"^(?:[\w.-]+:)?([A-Z]\S*)\t(\d+)$", text, re.M))
                for text in profile.read_text().split("BEGIN_SAMPLE")[1:]]
@@ -31,7 +31,7 @@ def test_the_census_is_ghcs_own(compiling):
     # To run finalizers the collector boxes an Int in the nursery, which its own census leaves out.
     theirs = {name: int(size) for name, size in sample.items()
               if name.startswith("GHC.") and name not in ("GHC.Types.:", "GHC.Types.I#")}
-    assert not census["partial"] and len(theirs) > 100 and theirs[MODULE] > 24 * 300
+    assert not census["partial"] and len(theirs) > 100 and theirs[MODULE] > 24 * 1000
     assert {name: ours.get(name) for name in theirs} == theirs
     assert ours["String"] + ours["GHC.Types.:"] == int(sample["GHC.Types.:"])
 

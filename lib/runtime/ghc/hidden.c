@@ -1,5 +1,6 @@
 #include "runtime/ghc/hidden.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "symbols/mentions.h"
@@ -86,12 +87,12 @@ static struct pv_symbol sole_user(const struct search *search, pv_addr address)
 	return several ? (struct pv_symbol){0} : sole;
 }
 
-/* The start of the string that has `part` in it, or 0. */
+/* The start of the string that has `part` in it, or 0. A jump table may lie just before it. */
 static pv_addr string_with(const struct search *search, const char *part)
 {
 	const uint8_t *first = search->strings.bytes;
 	const uint8_t *at = first ? memmem(first, search->strings.size, part, strlen(part)) : NULL;
-	while (at && at > first && at[-1])
+	while (at && at > first && isprint(at[-1]))
 		at--;
 	return at ? search->strings.address + (at - first) : 0;
 }

@@ -23,6 +23,18 @@ static struct pv_error *find_group(struct pv_ghc *ghc, pv_addr address, struct p
 			address);
 }
 
+/* A compaction that went unseen would give this object the past of another. */
+static struct pv_error *find_compactor(struct pv_ghc *ghc, pv_addr *compactor)
+{
+	*compactor = pv_ghc_symbol(ghc, "compact");
+	if (*compactor)
+		return NULL;
+	return pv_error(PV_ERR_CANNOT_TELL,
+			"The runtime system's function `compact` cannot be found, so the moves "
+			"that it makes would be missed. Link the program without -dynamic, and do "
+			"not strip it.");
+}
+
 /*
  * Haskell code, allocate() and the collector all start from the group's `free`, and each stores it
  * back once it has gone past the address. Only compaction reuses an address below `free`.
@@ -34,7 +46,6 @@ static struct pv_error *find_fence(struct pv_runtime *runtime, pv_addr address,
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	struct pv_ghc_block group = {0};
 	struct pv_ghc_cell cell;
-	struct pv_symbol compactor;
 	struct pv_error *error = find_group(ghc, address, &group);
 	*fence = (struct pv_fence){
 		.word = group.descriptor + GHC_BD_FREE,
@@ -49,9 +60,8 @@ static struct pv_error *find_fence(struct pv_runtime *runtime, pv_addr address,
 					   .low = cell.index + 1,
 					   .high = cell.index - 1,
 					   .closes_first = true};
-	else if (!(group.flags & UNMOVED) &&
-		 pv_symbols_find(runtime->symbols, "compact", &compactor))
-		fence->compactor = compactor.address;
+	else if (!error && !(group.flags & UNMOVED))
+		error = find_compactor(ghc, &fence->compactor);
 	return pv_ghc_leave(ghc, error);
 }
 
