@@ -32,7 +32,8 @@ instance Exception Item
 foreign import ccall safe "look_here" lookHere :: Ptr () -> IO ()
 foreign import ccall unsafe "setKeepCAFs" keepCAFs :: IO ()
 foreign import ccall "&retain_cafs" retainCAFs :: Ptr CInt
-foreign import ccall unsafe "usleep" hogCapability :: CInt -> IO CInt
+foreign import ccall unsafe "read" hogCapability :: Fd -> Ptr Int -> CSize -> IO CSsize
+foreign import ccall unsafe "_exit" exitAtOnce :: CInt -> IO ()
 foreign import ccall safe "read" blockInC :: Fd -> Ptr () -> CSize -> IO CSsize
 
 -- The optimiser can see nothing through these.
@@ -160,15 +161,16 @@ inbox = do
   started <- newIORef False
   busy <- forkOn 1 $ handle (\(Item _) -> return ()) $ do
     writeIORef started True
-    _ <- hogCapability 1000000
-    threadDelay 1000000000
-  let wait = readIORef started >>= (`unless` (threadDelay 1000 >> wait))
+    void (hogCapability quiet buffer 1)
+  let wait = readIORef started >>= (`unless` (yield >> wait))
   wait
   thrower <- settle (throwTo busy thrown)
   lookHere nullPtr
   -- Its message is revoked, and then only the inbox has it.
   killThread thrower
   lookHere nullPtr
+  -- An orderly exit would wait for capability 1.
+  exitAtOnce 0
 
 data Rose = Rose Item [Rose]
 
@@ -255,6 +257,6 @@ long = do
 main :: IO ()
 main = getArgs >>= \[mode] -> case mode of
   "hidden" -> hidden
-  "inbox" -> inbox
+  "inbox" -> forkOn 0 inbox >> threadDelay 1000000000
   "crowds" -> crowds
   _ -> long

@@ -382,6 +382,8 @@ const char *pv_ghc_caf_name(struct pv_ghc *ghc, pv_addr caf, struct pv_place *pl
 		name = name_from_symbol(ghc, symbol.name);
 		name = name ? name : name_by_user(ghc, symbol.name, has_dwarf, place);
 	}
-	name = name ? name : place->function;
+	/* Many CAFs share the runtime's code for unpacking a string. */
+	if (!name && place->function && !pv_ghc_has_prefix(place->function, "stg_"))
+		name = place->function;
 	return name ? name : pv_ghc_string(ghc, "unnamed CAF at 0x%" PRIx64, caf);
 }
