@@ -68,9 +68,9 @@ static void target_text_is_harmless(void **state)
 static void places_say_what_is_unknown(void **state)
 {
 	struct pv_place place = {.pc = 0x10, .symbol = "near"};
-	expect_json(pv_json_place(&place),
-		    "{\"function\":null,\"file\":null,\"line\":null,\"last_line\":null,\"pc\":"
-		    "\"0x10\",\"symbol\":\"near\"}");
+	expect_json(pv_json_place(&place), "{\"function\":null,\"module\":null,\"file\":null,"
+					   "\"line\":null,\"last_line\":null,\"pc\":"
+					   "\"0x10\",\"symbol\":\"near\"}");
 	expect_written(pv_write_place, pv_json_place(&place),
 		       "an unknown function at 0x10 (nearest symbol: near)");
 	place = (struct pv_place){.function = "Main.f", .file = "M.hs", .line = 7, .pc = 0x10};
