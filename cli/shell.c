@@ -133,6 +133,16 @@ static int converse(struct shell *shell)
 	return 0;
 }
 
+static const char *flaw_in(const char *line, size_t length)
+{
+	const char *end = line + strcspn(line, "\r");
+	if (strlen(line) < length)
+		return "a NUL byte. Save it as UTF-8";
+	return end[strspn(end, "\r\n")]
+		       ? "a carriage return inside it. End its lines with LF or CRLF"
+		       : NULL;
+}
+
 /* Goes on past a line that fails, and gives the status of the first that did. */
 static int run_script(struct shell *shell)
 {
@@ -145,10 +155,9 @@ static int run_script(struct shell *shell)
 		if (length < 0)
 			break;
 		number++;
-		if (strlen(line) < (size_t)length) {
-			fprintf(stderr,
-				"Line %zu of the script has a NUL byte. Save it as UTF-8.\n",
-				number);
+		const char *flaw = flaw_in(line, length);
+		if (flaw) {
+			fprintf(stderr, "Line %zu of the script has %s.\n", number, flaw);
 			status = 2;
 			break;
 		}

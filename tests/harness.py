@@ -83,4 +83,4 @@ def current(name):
     """What the installed GHC's libraries call something that GHC 9.0's call `name`."""
     if ghc_since(9, 10):
         return re.sub(r"^GHC\.(?=Maybe|Conc|IO|Show|Weak|STRef|IORef)", "GHC.Internal.", name)
-    return name
+    return name.replace("GHC.Tuple.", "GHC.Tuple.Prim.") if ghc_since(9, 6) else name

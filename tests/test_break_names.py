@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import current, query, run
+from harness import current, ghc_since, query, run
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,8 @@ def test_the_heap_is_that_of_the_call(calls):
     ("Callees.draw", "ambiguous", ["$fDrawnShape_$cdraw", "Callees_draw_info"]),
     ("Main.hadnle", "no-such-moment", ["Did you mean", "Main.handle"]),
     ("Main.total", "no-such-moment", ["Did you mean Callees.total?"]),
-    ("hPutStr", "no-such-moment", [current("GHC.IO.Handle.Text.hPutStr2")]),
+    ("hPutStr", "no-such-moment",
+     [current("GHC.IO.Handle.Text.hPutStr" + ("" if ghc_since(9, 6) else "2"))]),
     ("double", "no-such-moment", ["inlined it away"])])
 def test_a_name_that_gives_no_place(calls, name, code, words):
     error = failure(calls, name)

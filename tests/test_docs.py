@@ -25,6 +25,8 @@ def commands(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/ghc-itself.md"])
 def test_the_commands_do_what_the_page_shows(page, tmp_path):
+    if ghc_since(9, 2) and "thunk:stg_" in (SOURCE / page).read_text():
+        pytest.skip("its commands name a thunk that only GHC 9.0 makes")
     shutil.copytree(TESTPROGS, tmp_path / "testprogs", copy_function=shutil.copyfile)
     environment = os.environ | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
     found = list(commands(SOURCE / page))

@@ -154,5 +154,5 @@ def test_an_exception_in_a_callback_is_raised_afterwards(modules):
     out = live(modules, "python from provenance_gdb import target; read = target.read",
                "python target.read = lambda address, size: 1 // 0", "provenance census",
                "python target.read = read", "provenance objects Main.Module --json")
-    assert out[2] == "The query failed: integer division or modulo by zero"
+    assert out[2].startswith("The query failed: ") and out[2].endswith("by zero")
     assert document(out[4])["total"] == MODULES

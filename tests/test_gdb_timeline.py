@@ -11,7 +11,8 @@ AT = "break:look_here"
 TIMELINES = ["direct", "gdb"]
 # Those that rr 5.6 to 5.9 all take, in its GdbConnection.cc, among the kinds that GDB may send.
 RR_PACKETS = re.compile(r"g|[mpT].*|H[gc].*|[Zz][0-4],.*|b[cs]|vCont[;?].*|vRun;;.*|QPassSignals:.*"
-                        r"|q[fs]ThreadInfo|qThreadExtraInfo,.*|qC|qTStatus|qRRCmd:.*|qSymbol:.*")
+                        r"|q[fs]ThreadInfo|qThreadExtraInfo,.*|qC|qTStatus|qRRCmd:.*|qSymbol:.*"
+                        r"|vFile:(setfs|open):.*")
 
 
 @pytest.fixture(scope="module")

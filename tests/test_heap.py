@@ -191,7 +191,7 @@ def test_types_as_people_write_them(zoo):
     for spellings in [["Main.Link", "Link", "main:Main.Link", "Main_Link_con_info"],
                       ["GHC.Types.:", "(:)", ":", "GHC.Types.(:)", "ghc-prim:GHC.Types.:",
                        "ghczmprim_GHCziTypes_ZC_con_info"],
-                      ["GHC.Tuple.(,)", "(,)"], ["GHC.Types.I#", "Int"],
+                      [current("GHC.Tuple.(,)"), "(,)"], ["GHC.Types.I#", "Int"],
                       ["ARR_WORDS", "stg_ARR_WORDS_info"]]:
         assert {zoo.ask("objects", text)["type"] for text in spellings} == {spellings[0]}
     assert zoo.ask("objects", "Link")["total"] == 30000

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from gdb_session import Terminal, by_hand, value
+from harness import run
 
 REGISTERS = 'printf "%d %lx %lx %lx %lx %lx\\n", $_thread, $pc, $sp, $rax, $rdi, $rcx'
 
@@ -170,10 +171,12 @@ def test_a_divergence_is_shown(in_mode):
 
 def test_floating_point_and_vector_registers(in_mode):
     recording = in_mode("vectors")
-    out = by_hand(recording, "break vectors_set", "continue", "print $ymm9.v4_int64", "print $st0",
-                  "print $st1", "print/x $ftag", "print/x $mxcsr")
-    assert [value(text) for text in out[2:]] == [
-        "{" + recording.stdout.strip() + "}", "0", "1", "0x1fff", "0x1f80"]
+    out = by_hand(recording, "break vectors_set", "continue", "print $st0", "print $st1",
+                  "print/x $ftag", "print/x $mxcsr", "print $ymm9.v4_int64")
+    assert [value(text) for text in out[2:6]] == ["0", "1", "0x1fff", "0x1f80"]
+    if "--without-expat" in run("gdb", "--configuration").stdout:
+        pytest.skip("a GDB without XML cannot be told of the AVX registers")
+    assert value(out[6]) == "{" + recording.stdout.strip() + "}"
 
 
 @pytest.mark.parametrize("command, moment", [("continue", "break:main"),

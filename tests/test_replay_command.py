@@ -132,9 +132,9 @@ def test_the_server_survives_malformed_packets(recording):
     assert value(out[-1]) == recording.stdout.split()[0]
 
 
-def test_the_checkpoint_packets_of_old_and_new_rr(recording):
+def test_the_checkpoint_packets_of_old_and_new_rr(build, recording):
     where = b"here".hex()
-    out = transcript("gdb", "-x", EXTENSION, commands=[
+    out = transcript("gdb", "-x", EXTENSION, build("by_hand.c"), commands=[
         f"target extended-remote | {PROGRAM} serve {recording.directory}",
         f"maint packet qRRCmd:{b'checkpoint'.hex()}:{where}",
         f"maint packet qRRCmd:checkpoint:1234:{where}"])

@@ -114,6 +114,8 @@ def test_a_script(modules):
     assert "no command `frobnicate`" in result.stderr and "line 5" in result.stderr
     assert "(provenance)" not in result.stdout
     assert provenance("shell", modules.directory, input="quit\nfrobnicate\n").stdout == ""
+    refused = provenance("shell", modules.directory, input="# Old Mac\rcensus\r", status=2)
+    assert "carriage return" in refused.stderr
 
 
 def test_pasted_addresses(modules):

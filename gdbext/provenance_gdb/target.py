@@ -31,12 +31,17 @@ def read(address: int, size: int) -> bytes:
         raise Failure("unreadable-memory", str(error))
 
 
+def _file_name(text: str) -> bytes:
+    """What GDB has decoded as UTF-8, whichever encoding Python gives to files."""
+    return text.encode(errors="surrogateescape")
+
+
 def core_file() -> Optional[bytes]:
     if not re.search(r"^\* +\d+ +core ", quietly("info connections"), re.MULTILINE):
         return None
     with setting("host-charset", "UTF-8"):
         found = CORE_FILE.search(quietly("info files"))
-    return os.fsencode(found[1]) if found else None
+    return _file_name(found[1]) if found else None
 
 
 def require_stopped() -> None:
@@ -101,7 +106,7 @@ def _images() -> Iterator[Image]:
         raise Failure("no-target", "GDB has no executable for this program. Name it with `file`.")
     for address, library in dict(TEXT_SECTION.findall(quietly("info files"))).items():
         name = library or program
-        path = name.removeprefix("target:")
+        path = os.fsdecode(_file_name(name.removeprefix("target:")))
         if _is_what_gdb_read(path, name):
             yield Image(os.path.abspath(path), path, int(address, 16), not library)
         elif not library:

@@ -26,8 +26,25 @@ void pv_remote_read_registers(struct pv_remote *remote, const char *args, struct
 		return;
 	}
 	uint8_t bytes[PV_REGISTER_BYTES];
-	for (size_t number = 0, size; (size = pv_register_read(&file, number, bytes)); number++)
+	for (size_t number = 0, size;
+	     number < PV_USUAL_REGISTERS && (size = pv_register_read(&file, number, bytes));
+	     number++)
 		pv_packet_hex(reply, bytes, size);
+}
+
+void pv_remote_read_register(struct pv_remote *remote, const char *args, struct pv_text *reply)
+{
+	struct pv_register_file file;
+	struct pv_regs general;
+	uint8_t bytes[PV_REGISTER_BYTES];
+	uint64_t number;
+	size_t size = pv_scan_number(&args, &number) && open_registers(remote, &file, &general)
+			      ? pv_register_read(&file, number, bytes)
+			      : 0;
+	if (size)
+		pv_packet_hex(reply, bytes, size);
+	else
+		pv_remote_reply_ok(reply, false);
 }
 
 static struct pv_error *read_only(void)

@@ -6,6 +6,8 @@
 #include "base/text.h"
 
 #define PV_REGISTER_BYTES 16
+/* All but AVX. A GDB built without XML knows only these; another asks for the rest one by one. */
+#define PV_USUAL_REGISTERS 60
 
 struct pv_register_file {
 	const struct pv_regs *general;

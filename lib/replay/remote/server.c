@@ -58,6 +58,7 @@ static const struct packet_kind {
 	bool only_reads;
 } kinds[] = {
 	{"g", pv_remote_read_registers, NULL, true},
+	{"p*", pv_remote_read_register, NULL, true},
 	{"m*", pv_remote_read_memory, NULL, true},
 	{"Hg*", pv_remote_set_read_thread, NULL, true},
 	{"T*", pv_remote_thread_alive, NULL, true},

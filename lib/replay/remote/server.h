@@ -62,8 +62,8 @@ bool pv_remote_could_read(struct pv_remote *remote, struct pv_error *error);
 void pv_remote_refuse(struct pv_remote *remote, struct pv_error *error, struct pv_text *reply);
 
 /* inspect.c */
-pv_packet_handler pv_remote_read_registers, pv_remote_write_register, pv_remote_read_memory,
-	pv_remote_write_memory, pv_remote_transfer;
+pv_packet_handler pv_remote_read_registers, pv_remote_read_register, pv_remote_write_register,
+	pv_remote_read_memory, pv_remote_write_memory, pv_remote_transfer;
 
 /* threads.c */
 pv_packet_handler pv_remote_list_threads, pv_remote_current_thread, pv_remote_thread_alive,
