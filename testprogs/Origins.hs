@@ -92,11 +92,11 @@ bytesB _ = IO (\s -> case newByteArray# 2900# s of (# s', v #) -> (# s', unsafeC
 
 {-# NOINLINE intA #-}
 intA :: Site
-intA n = IO (\s -> let !x = n `mod` 7 in (# s, box x #)) -- site intA
+intA n = IO (\s -> let !x = n `rem` 7 in (# s, box x #)) -- site intA
 
 {-# NOINLINE intB #-}
 intB :: Site
-intB n = IO (\s -> let !x = n `mod` 9 in (# s, box x #)) -- site intB
+intB n = IO (\s -> let !x = n `rem` 9 in (# s, box x #)) -- site intB
 
 {-# NOINLINE constant #-}
 constant :: Thing

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import origins
-from harness import documents, ghc_version, provenance, query, replay
+from harness import documents, ghc_since, provenance, query, replay
 from origins import build_origins, check_site, check_trace
 
 
@@ -32,8 +32,8 @@ def test_an_object_that_has_never_moved(run_case):
     answer = trace_both(recording)
     check_trace(answer, recording)
     assert (answer["type"], answer["moves"]) == ("Main.Thing", [])
-    # GHC 9.6 calls it through a wrapper, to which it gives neither a name nor a line.
-    caller = answer["allocation"]["stack"][2 if ghc_version().startswith("9.6.") else 1]
+    # A later GHC calls it through a wrapper, to which it gives neither a name nor a line.
+    caller = answer["allocation"]["stack"][2 if ghc_since(9, 6) else 1]
     assert (caller["function"], caller["line"]) == ("Main.make", origins.SITE_LINES["make"])
 
 
