@@ -30,6 +30,15 @@ def test_an_unsafe_call_keeps_what_only_its_caller_holds(running, record):
     assert (path["root"]["kind"], path["root"]["name"]) == ("global", "Main.entries")
 
 
+@pytest.mark.parametrize("flags", [(), ("-O0", )], ids=["optimised", "unoptimised"])
+def test_a_function_begins_with_its_arguments_and_nothing_stale(build, record, flags):
+    directory = record(build("Dropped.hs", *flags), 40, 5000, "+RTS", "-A256k").directory
+    for hit in 1, 2, 3, 9, 20, 40:
+        for function, items in ("total", 5000), ("report", 0):
+            census = query("census", directory, "--at", f"break:Main.{function}:{hit}")
+            assert counts(census).get("Main.Item", 0) == items, (function, hit)
+
+
 def test_the_heap_is_right_at_every_instruction(running):
     steps = ["provenance census --json", "stepi"] * 300
     output = gdb("break look_here", "ignore 1 1", "run", "set scheduler-locking on", *steps,

@@ -80,6 +80,7 @@ static inline bool count_object(struct pv_graph *graph, pv_addr address, uint64_
 	counts->items[type]++;
 	graph->by_type.items[type].objects++;
 	graph->by_type.items[type].bytes += size;
+	graph->total.bytes += size;
 	return true;
 }
 
@@ -108,6 +109,7 @@ static struct pv_error *scan_one(struct pv_walk *walk, pv_addr address)
 static struct pv_error *follow(struct pv_walk *walk)
 {
 	const struct pv_batch *batch = walk->batch;
+	uint64_t before = walk->graph->total.bytes;
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct pv_outline *outline = &batch->outlines[i];
 		if (!outline->size)
@@ -116,6 +118,8 @@ static struct pv_error *follow(struct pv_walk *walk)
 				       outline->size))
 			return pv_error_no_memory();
 	}
+	if (walk->from_guesses)
+		walk->graph->guessed_bytes += walk->graph->total.bytes - before;
 	for (size_t i = 0; i < batch->target_count; i++)
 		reach(walk, batch->targets[i]);
 	return NULL;
@@ -136,10 +140,8 @@ static struct pv_error *mark(struct pv_graph *graph)
 			"The heap is too damaged to walk: tens of thousands of its pointers lead "
 			"outside it. Try an earlier moment, or another core.");
 	}
-	pv_vec_each(tally, &graph->by_type) {
+	pv_vec_each(tally, &graph->by_type)
 		graph->total.objects += tally->objects;
-		graph->total.bytes += tally->bytes;
-	}
 	return error || pv_marks_number(&graph->live) ? error : pv_error_no_memory();
 }
 

@@ -62,10 +62,12 @@ static bool next_stage(struct pv_walk *walk)
 	walk->stage++;
 	begin_globals(walk);
 	if (walk->rank == PV_RANK_PROGRAM || !release_waiting(walk)) {
-		walk->rank++;
-		if (walk->rank == PV_RANK_CONSERVATIVE)
-			release_waiting(walk);
-		begin_starts(walk);
+		/* A doubtful word of a stack is likelier to be in use than one of a register. */
+		bool edges_came_first = walk->rank == PV_RANK_CONSERVATIVE && !walk->from_guesses;
+		walk->from_guesses = edges_came_first;
+		walk->rank += !edges_came_first;
+		if (walk->rank != PV_RANK_CONSERVATIVE || edges_came_first)
+			begin_starts(walk);
 	}
 	return true;
 }

@@ -37,6 +37,7 @@ struct pv_walk {
 	pv_addr scanning;
 	PV_VEC(struct pv_waiting) waiting;
 	enum pv_rank rank;
+	bool from_guesses; /* it is following the conservative roots */
 	unsigned stage;
 	size_t globals_begun;
 	bool out_of_memory;

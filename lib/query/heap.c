@@ -3,6 +3,9 @@
 #include "render/json.h"
 #include "runtime/contents.h"
 
+#define NOTABLE_GUESS_BYTES 4096
+#define NOTABLE_GUESS_PARTS 100
+
 struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **graph)
 {
 	struct pv_heap *heap;
@@ -17,6 +20,13 @@ struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **gr
 			"0x%" PRIx64 ", so what they hold may be missed. The heap is damaged, "
 			"cut short, or in the middle of a change; try another moment.",
 			(*graph)->unreadable, (*graph)->first_unreadable);
+	uint64_t guessed = (*graph)->guessed_bytes, total = (*graph)->total.bytes;
+	if (guessed >= NOTABLE_GUESS_BYTES && guessed >= total / NOTABLE_GUESS_PARTS)
+		pv_session_warn(
+			session,
+			"%.0f%% of these bytes are held only by registers that may be stale, so "
+			"they may be garbage. The end of a collection has no such doubt.",
+			100.0 * (double)guessed / (double)total);
 	return NULL;
 }
 

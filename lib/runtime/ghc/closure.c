@@ -51,6 +51,7 @@ static bool decode_arguments(struct pv_ghc *ghc, struct pv_ghc_info *info)
 			ghc, relative(ghc, info->address, GHC_INFO_FUN_BITMAP - further));
 	else if (pattern >= GHC_ARG_NONE && pattern <= GHC_ARG_PPPPPPPP)
 		info->bitmap = common_bitmap(pattern);
+	info->may_take_floats = pattern < GHC_ARG_NONE;
 	return pattern <= GHC_ARG_PPPPPPPP;
 }
 

@@ -19,6 +19,7 @@ struct pv_ghc_info {
 	/* Where the table alone gives the layout; otherwise `size` is 0. */
 	uint64_t size, payload, pointers, scalars;
 	struct pv_ghc_bitmap bitmap; /* of a frame, or of a function's arguments */
+	bool may_take_floats;	     /* which have registers of their own */
 	uint32_t constructor_tag;
 	const char *name, *classic_name; /* NULL until they are asked for */
 };

@@ -19,7 +19,8 @@ static void emit(const struct scanner *scanner, struct pv_edge edge)
 	}
 	if (scanner->unsure) {
 		edge.kind = PV_EDGE_CONSERVATIVE;
-		if (!pv_ghc_is_object(scanner->ghc, edge.target))
+		if (pv_ghc_is_unwritten(scanner->ghc, edge.slot) ||
+		    !pv_ghc_is_object(scanner->ghc, edge.target))
 			return;
 	}
 	scanner->visitor->visit(scanner->visitor, &edge);

@@ -25,10 +25,12 @@ struct pv_ghc_mutator {
 	int64_t thread;
 	struct pv_regs regs; /* as the Haskell code has them, even while it calls C */
 	uint32_t live_regs;  /* a bit for each that may hold a pointer */
+	uint32_t exact_regs; /* and for each that does */
 	pv_addr low, whole;  /* between these the stack is half built; from `whole` it is exact */
 	pv_addr doubtful_frame;	 /* one just before `whole` that may be out of use, or 0 */
 	pv_addr nursery_block;	 /* its start, if we know Hp */
 	pv_addr fresh, hp_end;	 /* between these the newest objects may be half built */
+	pv_addr unwritten;	 /* from here to `hp_end` is only what the memory held before */
 	pv_addr_vec statics;	 /* closures and SRTs that the running code refers to */
 	pv_addr_vec spill_slots; /* on the C stack */
 };

@@ -2,6 +2,7 @@
 
 #include "runtime/ghc/closure.h"
 #include "runtime/ghc/mangling.h"
+#include "runtime/ghc/mutators.h"
 #include "runtime/ghc/segments.h"
 #include "runtime/ghc/state.h"
 
@@ -159,8 +160,8 @@ bool pv_ghc_is_object(struct pv_ghc *ghc, pv_addr address)
 	    !pv_ghc_group(ghc, address, &group))
 		return false;
 	pv_addr start, end = pv_ghc_group_end(ghc, &group);
-	return address < end && search_group(ghc, &group, end, address, &start) != PV_GHC_SLOP &&
-	       start == address;
+	return address < end && !pv_ghc_is_unwritten(ghc, address) &&
+	       search_group(ghc, &group, end, address, &start) != PV_GHC_SLOP && start == address;
 }
 
 static struct pv_error *not_object(pv_addr pointer, const char *why)

@@ -88,15 +88,18 @@ static void note_memory(struct search *search, struct path *path,
 {
 	struct pv_ghc_lookahead *ahead = search->ahead;
 	int64_t offset = operand->mem.disp.value;
-	if (operand->mem.base == ZYDIS_REGISTER_R12 && !path->new_hp)
+	if (operand->mem.base == ZYDIS_REGISTER_R12 && !path->new_hp) {
 		ahead->lowest_hp = PV_MIN(ahead->lowest_hp, offset);
-	else if (operand->mem.base == ZYDIS_REGISTER_RSP &&
-		 operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+		if (operand->actions & ZYDIS_OPERAND_ACTION_WRITE)
+			ahead->unwritten_hp = PV_MIN(ahead->unwritten_hp, offset);
+	} else if (operand->mem.base == ZYDIS_REGISTER_RSP &&
+		   operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) {
 		pv_ghc_allocated(search->ghc, pv_vec_push(&ahead->spill_slots, path->rsp + offset));
-	else if (operand->mem.base == ZYDIS_REGISTER_RIP)
+	} else if (operand->mem.base == ZYDIS_REGISTER_RIP) {
 		note_load(search, path, operand);
-	else if (operand->mem.base == ZYDIS_REGISTER_NONE)
+	} else if (operand->mem.base == ZYDIS_REGISTER_NONE) {
 		note_address(search, offset);
+	}
 }
 
 static uint32_t register_bit(ZydisRegister reg)
@@ -261,7 +264,7 @@ static void follow(struct search *search, struct path path)
 
 static void look_ahead(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_lookahead *ahead)
 {
-	*ahead = (struct pv_ghc_lookahead){.lowest_hp = GHC_WORD};
+	*ahead = (struct pv_ghc_lookahead){.lowest_hp = GHC_WORD, .unwritten_hp = GHC_WORD};
 	struct search search = {.ghc = ghc, .ahead = ahead};
 	ZydisDecoderInit(&search.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	follow(&search, (struct path){.pc = pc});

@@ -13,6 +13,7 @@ struct pv_ghc_lookahead {
 	int64_t frame;	       /* there is a frame here, or soon after */
 	bool frame_is_callers; /* and the running code does not write to it */
 	int64_t lowest_hp;     /* the earliest part of the present allocation that is still used */
+	int64_t unwritten_hp;  /* and the earliest that is yet to be filled in */
 	uint32_t overwritten;  /* registers whose present values are never read */
 	PV_VEC(int64_t) spill_slots;
 	pv_addr_vec statics; /* closures and SRTs; some may be other data */

@@ -4,6 +4,7 @@
 #include "runtime/ghc/frames.h"
 #include "runtime/ghc/lookahead.h"
 #include "runtime/ghc/place.h"
+#include "runtime/ghc/procedures.h"
 #include "runtime/ghc/unwind.h"
 
 #define BIT(reg) (1U << (reg))
@@ -13,7 +14,8 @@
 	 BIT(PV_R8) | BIT(PV_R9) | BIT(PV_R10) | BIT(PV_R11))
 
 /* Hp is the last word allocated. A failing heap check takes it past the block for a moment. */
-static void find_hp(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, int64_t lowest_hp)
+static void find_hp(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, int64_t lowest_hp,
+		    int64_t unwritten_hp)
 {
 	pv_addr registers = mutator->capability + ghc->layout->capability.registers;
 	pv_addr current = pv_ghc_word(ghc, registers + ghc->layout->registers.current_nursery);
@@ -25,6 +27,7 @@ static void find_hp(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, int64_t 
 	mutator->nursery_block = block.start;
 	mutator->hp_end = PV_MIN(hp + GHC_WORD, pv_ghc_block_end(&block));
 	mutator->fresh = PV_MAX(block.start, (hp + lowest_hp) & ~GHC_TAG_MASK);
+	mutator->unwritten = PV_MIN(mutator->hp_end, (hp + unwritten_hp) & ~GHC_TAG_MASK);
 }
 
 /*
@@ -43,6 +46,31 @@ static void find_whole_frames(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator
 	}
 }
 
+/*
+ * As a function begins, its table says which registers matter. True if its arguments all fit in
+ * them, so that Sp is at the caller's frame.
+ */
+static bool take_arguments(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator)
+{
+	static const enum pv_reg order[] = {PV_R14, PV_RSI, PV_RDI, PV_R8, PV_R9};
+	struct pv_ghc_opening opening;
+	if (!pv_ghc_opening(ghc, mutator->regs.r[PV_RIP], &opening))
+		return false;
+	const struct pv_ghc_info *info = opening.function;
+	uint32_t pointers = info->type == GHC_FUN_STATIC ? 0 : BIT(PV_RBX), unsure = 0;
+	for (size_t i = 0; i < PV_MIN(info->bitmap.size, PV_COUNT(order)); i++) {
+		if (info->may_take_floats)
+			unsure |= BIT(order[i]);
+		else if (!(info->bitmap.small >> i & 1))
+			pointers |= BIT(order[i]);
+	}
+	mutator->live_regs &= pointers | unsure;
+	/* A failing check saves every argument. With none, a loop may come round with some stale.
+	 */
+	mutator->exact_regs = opening.has_check ? pointers & mutator->live_regs : 0;
+	return info->bitmap.size <= PV_COUNT(order);
+}
+
 static void examine(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, bool in_c)
 {
 	uint64_t *regs = mutator->regs.r;
@@ -54,7 +82,14 @@ static void examine(struct pv_ghc *ghc, struct pv_ghc_mutator *mutator, bool in_
 	/* Compiled Haskell fills in new objects through Hp, but the primitives use any register. */
 	struct pv_place place;
 	pv_ghc_place(ghc, regs[PV_RIP], &place);
-	find_hp(ghc, mutator, place.in_runtime ? PV_MIN(ahead.lowest_hp, 0) : ahead.lowest_hp);
+	if (place.in_runtime)
+		find_hp(ghc, mutator, PV_MIN(ahead.lowest_hp, 0), GHC_WORD);
+	else
+		find_hp(ghc, mutator, ahead.lowest_hp, ahead.unwritten_hp);
+	if (!in_c && !place.in_runtime && take_arguments(ghc, mutator)) {
+		ahead.lowest_sp = ahead.frame = 0;
+		ahead.frame_is_callers = true;
+	}
 
 	pv_addr base = mutator->stack + GHC_AT(ghc, STACK_PAYLOAD);
 	mutator->low = PV_MAX(base, regs[PV_RBP] + ahead.lowest_sp);

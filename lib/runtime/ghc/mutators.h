@@ -12,4 +12,13 @@ void pv_ghc_find_mutators(struct pv_ghc *ghc);
 /* The one that runs on a STACK object, or NULL. */
 const struct pv_ghc_mutator *pv_ghc_stack_mutator(struct pv_ghc *ghc, pv_addr stack);
 
+/* Whether running code has taken that word but has yet to write it. The mutators must be known. */
+static inline bool pv_ghc_is_unwritten(const struct pv_ghc *ghc, pv_addr word)
+{
+	pv_vec_each(mutator, &ghc->mutators)
+		if (word >= mutator->unwritten && word < mutator->hp_end)
+			return true;
+	return false;
+}
+
 #endif

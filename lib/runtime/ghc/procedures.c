@@ -7,6 +7,7 @@
 #include "runtime/ghc/place.h"
 
 #define MAX_PROLOGUE 24 /* instructions */
+#define MAX_OPENING_BYTES 256
 
 struct listing {
 	struct pv_ghc *ghc;
@@ -88,6 +89,7 @@ struct instruction {
 	ZydisMnemonic mnemonic;
 	pv_addr next, target; /* `target` is that of a direct jump, or 0 */
 	bool tests_limit;     /* it compares with SpLim, or compares Hp */
+	bool readies_check;   /* it moves Hp, or works out in rax how far Sp will go */
 };
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
@@ -111,6 +113,11 @@ static struct instruction decode(struct pv_ghc *ghc, pv_addr pc)
 	if (found.mnemonic == ZYDIS_MNEMONIC_CMP)
 		found.tests_limit = is_register(&operands[1], ZYDIS_REGISTER_R15) ||
 				    is_register(&operands[0], ZYDIS_REGISTER_R12);
+	else if (found.mnemonic == ZYDIS_MNEMONIC_LEA)
+		found.readies_check = is_register(&operands[0], ZYDIS_REGISTER_RAX) &&
+				      operands[1].mem.base == ZYDIS_REGISTER_RBP;
+	else if (found.mnemonic == ZYDIS_MNEMONIC_ADD)
+		found.readies_check = is_register(&operands[0], ZYDIS_REGISTER_R12);
 	return found;
 }
 
@@ -157,4 +164,30 @@ pv_addr pv_ghc_past_checks(struct pv_ghc *ghc, pv_addr procedure)
 		}
 	}
 	return past;
+}
+
+bool pv_ghc_opening(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_opening *opening)
+{
+	struct pv_symbol symbol;
+	if (!pv_symbols_before(ghc->runtime.symbols, pc, &symbol) ||
+	    pc - symbol.address > MAX_OPENING_BYTES)
+		return false;
+	*opening = (struct pv_ghc_opening){.function = pv_ghc_guess_info(ghc, symbol.address)};
+	if (!opening->function || !pv_ghc_is_function(opening->function->type))
+		return false;
+	bool reached = false;
+	for (pv_addr at = symbol.address;
+	     at >= symbol.address && at - symbol.address <= MAX_OPENING_BYTES;) {
+		struct instruction here = decode(ghc, at);
+		reached |= at == pc;
+		if (here.tests_limit) {
+			struct instruction branch = decode(ghc, here.next);
+			reached |= here.next == pc;
+			opening->has_check = true;
+			at = passing_way(&branch) > at ? passing_way(&branch) : 0;
+		} else {
+			at = here.readies_check ? here.next : 0;
+		}
+	}
+	return reached;
 }

@@ -2,7 +2,7 @@
 #ifndef PV_RUNTIME_GHC_PROCEDURES_H
 #define PV_RUNTIME_GHC_PROCEDURES_H
 
-#include "runtime/ghc/ghc.h"
+#include "runtime/ghc/closure.h"
 
 struct pv_ghc_procedure {
 	const char *module;
@@ -29,5 +29,13 @@ pv_addr pv_ghc_jump_target(struct pv_ghc *ghc, pv_addr procedure);
  * is entered again later, but each call comes here once.
  */
 pv_addr pv_ghc_past_checks(struct pv_ghc *ghc, pv_addr procedure);
+
+struct pv_ghc_opening {
+	const struct pv_ghc_info *function;
+	bool has_check;
+};
+
+/* Whether `pc` is in a function that has done nothing yet but its checks. */
+bool pv_ghc_opening(struct pv_ghc *ghc, pv_addr pc, struct pv_ghc_opening *opening);
 
 #endif

@@ -135,13 +135,31 @@ static void add_capability(struct gathering *gathering, uint32_t number)
 	add_weak_pointers(gathering, capability + layout->capability.weak_pointers);
 }
 
+static void add_if_object(struct gathering *gathering, struct pv_start start)
+{
+	start.target &= ~GHC_TAG_MASK;
+	if (pv_ghc_is_object(gathering->ghc, start.target))
+		add(gathering, start);
+}
+
 static void add_guess(struct gathering *gathering, uint64_t word, enum pv_ghc_root_sort sort,
 		      uint64_t detail)
 {
-	/* What code refers to is no guess, once we know that it is a closure. */
-	enum pv_rank rank = sort == PV_GHC_ROOT_CODE ? PV_RANK_PROGRAM : PV_RANK_CONSERVATIVE;
-	if (pv_ghc_is_object(gathering->ghc, word & ~GHC_TAG_MASK))
-		add(gathering, (struct pv_start){word & ~GHC_TAG_MASK, rank, sort, detail});
+	add_if_object(gathering, (struct pv_start){word, PV_RANK_CONSERVATIVE, sort, detail});
+}
+
+static void add_newest(struct gathering *gathering, const struct pv_ghc_mutator *mutator,
+		       uint64_t detail)
+{
+	struct pv_ghc *ghc = gathering->ghc;
+	for (pv_addr at = mutator->fresh; at < mutator->unwritten; at += GHC_WORD) {
+		const struct pv_ghc_info *info = pv_ghc_guess_info(ghc, pv_ghc_word(ghc, at));
+		add_guess(gathering, at, PV_GHC_ROOT_ALLOCATION, detail);
+		add_guess(gathering, pv_ghc_word(ghc, at), PV_GHC_ROOT_ALLOCATION, detail);
+		/* Nothing clears the word in which a thunk will keep its value. */
+		if (info && (pv_ghc_is_thunk(info->type) || info->type == GHC_THUNK_SELECTOR))
+			at += info->payload - GHC_WORD;
+	}
 }
 
 static void add_mutator(struct gathering *gathering, const struct pv_ghc_mutator *mutator)
@@ -149,17 +167,19 @@ static void add_mutator(struct gathering *gathering, const struct pv_ghc_mutator
 	struct pv_ghc *ghc = gathering->ghc;
 	uint64_t detail = (uint64_t)(mutator - ghc->mutators.items) * PV_REG_COUNT;
 	pv_vec_each(closure, &mutator->statics)
-		add_guess(gathering, *closure, PV_GHC_ROOT_CODE, detail);
-	for (int reg = 0; reg < PV_REG_COUNT; reg++)
+		add_if_object(gathering, (struct pv_start){*closure, PV_RANK_PROGRAM,
+							   PV_GHC_ROOT_CODE, detail});
+	for (int reg = 0; reg < PV_REG_COUNT; reg++) {
+		enum pv_rank rank =
+			mutator->exact_regs >> reg & 1 ? PV_RANK_PROGRAM : PV_RANK_CONSERVATIVE;
 		if (mutator->live_regs >> reg & 1)
-			add_guess(gathering, mutator->regs.r[reg], PV_GHC_ROOT_REGISTER,
-				  detail + reg);
+			add_if_object(gathering,
+				      (struct pv_start){mutator->regs.r[reg], rank,
+							PV_GHC_ROOT_REGISTER, detail + reg});
+	}
 	pv_vec_each(slot, &mutator->spill_slots)
 		add_guess(gathering, pv_ghc_word(ghc, *slot), PV_GHC_ROOT_SPILL, detail);
-	for (pv_addr at = mutator->fresh; at < mutator->hp_end; at += GHC_WORD) {
-		add_guess(gathering, at, PV_GHC_ROOT_ALLOCATION, detail);
-		add_guess(gathering, pv_ghc_word(ghc, at), PV_GHC_ROOT_ALLOCATION, detail);
-	}
+	add_newest(gathering, mutator, detail);
 }
 
 /* Paths of equal length go to the earlier start, so the order is that of usefulness. */
