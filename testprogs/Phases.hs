@@ -53,6 +53,12 @@ main = do
       replicateM_ 20 $ do
         grow items (count `div` 100)
         replicateM_ 2 performMinorGC
+    -- 80 heaps that grow old and die. The 41st has a fifth more items than the others.
+    "waves" -> forM_ [1 .. 80 :: Int] $ \wave -> do
+      grow items (if wave == 41 then count + count `div` 5 else count)
+      performMinorGC
+      writeIORef items None
+    "late" -> performMinorGC >> grow items count
     "wait" -> grow items count >> putStrLn "ready" >> void getLine
     -- Nearly always collecting, until there is input.
     "busy" -> do

@@ -96,6 +96,21 @@ def test_old_garbage_does_not_make_a_peak(build, record):
     assert figures[document["moment_details"]["gc"] - 1] < max(figures)
 
 
+def test_the_peak_is_found_among_many_rivals(build, record):
+    run = record(build("Phases.hs"), "waves", 30000, "+RTS", "-A256k")
+    document = query("census", run.directory)
+    assert items(document) == 36000 and not document["warnings"]
+
+
+def test_growth_after_the_last_collection_is_pointed_out(build, record):
+    directory = record(build("Phases.hs"), "late", COUNT).directory
+    document = query("census", directory)
+    assert (document["moment"], items(document)) == ("peak", 0)
+    moment, = re.findall(r"--at (\S+)`", document["warnings"][0])
+    assert items(query("census", directory, "--at", moment)) > 0.95 * COUNT
+    assert not query("census", record(build("Phases.hs"), "late", 10).directory)["warnings"]
+
+
 def test_with_no_collection_the_peak_is_the_exit(build, record):
     document = query("census", record(build("Phases.hs"), "short", 10).directory)
     assert document["moment"] == "exit" and document["moment_details"]["collections"] == 0

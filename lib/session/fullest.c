@@ -1,6 +1,6 @@
 /*
- * The default moment of a run that never collected. It has no peak, and by its exit most of its
- * data is dead, so the heap is walked at some of the times that the allocator took fresh memory.
+ * What a short run builds after its last collection is in no peak, and is mostly dead by its exit.
+ * So the heap is walked at some of the times that the allocator took fresh memory.
  */
 #include "session/survey.h"
 
@@ -8,8 +8,17 @@
 #define WORTH_GOING_BACK_BYTES ((uint64_t)16 << 10)
 #define SMALL_RUN_HITS 512
 
+/* One nursery cannot dwarf a larger peak, and a longer run is not worth another replay. */
+#define SMALL_PEAK_BYTES ((uint64_t)1 << 20)
+#define SHORT_RUN_BYTES ((uint64_t)64 << 20)
+#define DWARFS 4
+
 struct sampling {
-	uint64_t hits, next;
+	struct pv_runtime *runtime;
+	struct pv_probe probes[2]; /* the allocator's, and shutdown */
+	uint64_t collections;	   /* it begins after this many */
+	uint64_t hits, next, skipped;
+	bool goes_there; /* otherwise `best` stays where the search began */
 	struct pv_mark *best;
 	uint64_t best_bytes, best_hit;
 };
@@ -17,7 +26,15 @@ struct sampling {
 static bool is_sampled(void *context, const struct pv_stop *hit)
 {
 	struct sampling *sampling = context;
-	return hit->probe > 0 || ++sampling->hits >= sampling->next;
+	uint64_t seen = 0;
+	if (hit->probe > 0)
+		return true;
+	bool has_begun =
+		!sampling->collections || sampling->hits > sampling->skipped ||
+		(pv_succeeded(sampling->runtime->ops->collections(sampling->runtime, &seen)) &&
+		 seen >= sampling->collections);
+	sampling->skipped += !has_begun;
+	return ++sampling->hits >= sampling->next && has_begun;
 }
 
 static struct pv_error *weigh(struct pv_session *session, uint64_t *bytes)
@@ -38,40 +55,71 @@ static struct pv_error *keep_here(struct pv_timeline *timeline, struct sampling 
 }
 
 /* The samples thin out as the heap grows, so that all the walks cost a few of the last. */
-static struct pv_error *sample(struct pv_session *session, const struct pv_probe probes[2],
-			       struct sampling *sampling)
+static struct pv_error *sample(struct pv_session *session, struct sampling *sampling)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_run run = {
-		.probes = probes, .probe_count = 2, .accept = is_sampled, .context = sampling};
+	struct pv_run run = {.probes = sampling->probes,
+			     .probe_count = 2,
+			     .accept = is_sampled,
+			     .context = sampling};
 	PV_TRY(timeline->ops->seek(timeline, session->start));
+	PV_TRY(pv_seek_runtime(session, &sampling->runtime));
+	PV_TRY(sampling->runtime->ops->milestone(sampling->runtime, PV_MILESTONE_REFILL,
+						 &sampling->probes[0]));
+	PV_TRY(sampling->runtime->ops->milestone(sampling->runtime, PV_MILESTONE_SHUTDOWN,
+						 &sampling->probes[1]));
 	for (;;) {
 		struct pv_stop stop;
 		uint64_t bytes;
 		PV_TRY(timeline->ops->run(timeline, &run, &stop));
 		if (stop.reason != PV_STOP_PROBE || stop.probe > 0)
-			return timeline->ops->seek(timeline, sampling->best);
-		uint64_t hits = sampling->hits;
-		sampling->next = hits + 1 + hits / (hits < SMALL_RUN_HITS ? 32 : 4);
+			return NULL;
+		uint64_t hits = sampling->hits - sampling->skipped;
+		sampling->next = sampling->hits + 1 + hits / (hits < SMALL_RUN_HITS ? 32 : 4);
 		PV_TRY(weigh(session, &bytes));
 		if (bytes <= sampling->best_bytes)
 			continue;
-		PV_TRY(keep_here(timeline, sampling));
 		sampling->best_bytes = bytes;
-		sampling->best_hit = hits;
+		sampling->best_hit = sampling->hits;
+		if (sampling->goes_there)
+			PV_TRY(keep_here(timeline, sampling));
 	}
 }
 
-static struct pv_error *rename_moment(struct pv_session *session, pv_addr place, uint64_t hit,
-				      struct pv_session_moment *moment)
+/* `name` is the moment of the fullest heap, or NULL if none has more than `best_bytes`. */
+static struct pv_error *search(struct pv_session *session, struct sampling *sampling, char **name)
 {
+	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_symbols *symbols;
 	struct pv_symbol symbol = {.name = "?"};
+	*name = NULL;
+	PV_TRY(keep_here(timeline, sampling));
+	struct pv_error *error = sample(session, sampling);
+	error = error ? error : timeline->ops->seek(timeline, sampling->best);
+	timeline->ops->release(timeline, sampling->best);
+	if (error || !sampling->best_hit)
+		return error;
 	PV_TRY(pv_session_symbols(session, &symbols));
-	pv_symbols_before(symbols, place, &symbol);
-	char *name = pv_format("break:%s:%" PRIu64, symbol.name, hit);
+	pv_symbols_before(symbols, sampling->probes[0].address, &symbol);
+	*name = pv_format("break:%s:%" PRIu64, symbol.name, sampling->best_hit);
+	return *name ? NULL : pv_error_no_memory();
+}
+
+struct pv_error *pv_seek_fullest(struct pv_session *session, struct pv_session_moment *moment)
+{
+	struct sampling sampling = {.goes_there = true};
+	char *name;
+	struct pv_error *error = weigh(session, &sampling.best_bytes);
+	/* The run may have ended before it had a heap. */
+	if (error && error->code == PV_ERR_HEAP_UNAVAILABLE) {
+		pv_error_free(error);
+		return NULL;
+	}
+	PV_TRY(error);
+	sampling.best_bytes += WORTH_GOING_BACK_BYTES;
+	PV_TRY(search(session, &sampling, &name));
 	if (!name)
-		return pv_error_no_memory();
+		return NULL;
 	pv_session_warn(session,
 			"This run has no collection, and so no peak, and its data is dead by `%s`. "
 			"This is the fullest heap among samples taken as it allocated.",
@@ -81,27 +129,22 @@ static struct pv_error *rename_moment(struct pv_session *session, pv_addr place,
 	return NULL;
 }
 
-struct pv_error *pv_seek_fullest(struct pv_session *session, struct pv_session_moment *moment)
+struct pv_error *pv_warn_of_late_growth(const struct pv_survey *survey)
 {
-	struct pv_timeline *timeline = session->host.timeline;
-	struct sampling sampling = {0};
-	struct pv_runtime *runtime;
-	struct pv_probe probes[2];
-	PV_TRY(pv_session_runtime(session, &runtime));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_REFILL, &probes[0]));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &probes[1]));
-	struct pv_error *error = weigh(session, &sampling.best_bytes);
-	/* The run may have ended before it had a heap. */
-	if (error && error->code == PV_ERR_HEAP_UNAVAILABLE) {
-		pv_error_free(error);
+	struct pv_session *session = survey->session;
+	struct sampling sampling = {.collections = survey->last_gc,
+				    .best_bytes = DWARFS * survey->best + WORTH_GOING_BACK_BYTES};
+	char *name;
+	if (!survey->timeline->cheap_steps || survey->best >= SMALL_PEAK_BYTES ||
+	    survey->reached.allocated_bytes > SHORT_RUN_BYTES)
 		return NULL;
-	}
-	PV_TRY(error);
-	sampling.best_bytes += WORTH_GOING_BACK_BYTES;
-	PV_TRY(keep_here(timeline, &sampling));
-	error = sample(session, probes, &sampling);
-	timeline->ops->release(timeline, sampling.best);
-	if (error || !sampling.best_hit)
-		return error;
-	return rename_moment(session, probes[0].address, sampling.best_hit, moment);
+	PV_TRY(search(session, &sampling, &name));
+	if (name)
+		pv_session_warn(session,
+				"After the last collection the heap grew to %.0f times this size. "
+				"To see that, use `--at %s`.",
+				(double)sampling.best_bytes / (double)PV_MAX(survey->best, 1),
+				name);
+	free(name);
+	return NULL;
 }

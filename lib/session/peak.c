@@ -8,12 +8,24 @@
 
 /* The work is limited by size and not by time, so that the answer is always the same. */
 #define FEWEST_WALKS 4
-#define MOST_WALKS 48
-#define WALK_BUDGET_BYTES ((uint64_t)256 << 20)
+
+struct budget {
+	int walks;
+	uint64_t bytes;
+};
+
+/* For a heap that may be a little larger than the best so far, and for one that may be much. */
+static const struct budget for_any = {48, (uint64_t)256 << 20},
+			   for_a_rival = {1024, (uint64_t)2 << 30};
 
 static bool is_open(const struct pv_survey *survey, const struct pv_candidate *entry)
 {
 	return !entry->settled && entry->bound > survey->best;
+}
+
+static bool is_rival(const struct pv_survey *survey, const struct pv_candidate *entry)
+{
+	return entry && entry->bound > survey->best + survey->best / 10;
 }
 
 static struct pv_candidate *highest_open(const struct pv_survey *survey)
@@ -74,14 +86,18 @@ static struct pv_error *walk(struct pv_survey *survey, struct pv_candidate *walk
 static struct pv_error *settle(struct pv_survey *survey)
 {
 	uint64_t spent = 0;
-	for (int walks = 0; walks < MOST_WALKS; walks++) {
+	for (int walks = 0;; walks++) {
 		struct pv_candidate *next = next_to_walk(survey);
-		if (!next || (walks >= FEWEST_WALKS && spent >= WALK_BUDGET_BYTES))
-			break;
+		const struct budget *budget =
+			survey->timeline->cheap_steps && is_rival(survey, highest_open(survey))
+				? &for_a_rival
+				: &for_any;
+		if (!next || walks >= budget->walks ||
+		    (walks >= FEWEST_WALKS && spent >= budget->bytes))
+			return NULL;
 		PV_TRY(walk(survey, next));
 		spent += next->bound;
 	}
-	return NULL;
 }
 
 struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment *moment)
@@ -91,14 +107,16 @@ struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment
 		if (!entry->settled || entry->bound != survey->best)
 			continue;
 		const struct pv_candidate *rival = highest_open(survey);
-		if (rival && rival->bound / 2 > survey->best)
+		if (is_rival(survey, rival))
 			pv_session_warn(survey->session,
 					"This is the largest heap of those that were walked, but "
-					"gc:%" PRIu64 " may have left over twice as much.",
-					rival->gc);
+					"gc:%" PRIu64 " may have left up to %.1f times as much.",
+					rival->gc,
+					(double)rival->bound / (double)PV_MAX(survey->best, 1));
 		moment->gc = (int64_t)entry->gc;
 		moment->live_bytes = (int64_t)entry->bound;
-		return go_to(survey, entry);
+		PV_TRY(go_to(survey, entry));
+		return pv_warn_of_late_growth(survey);
 	}
 	moment->name = survey->shuts_down ? "exit" : "end";
 	return NULL;

@@ -24,6 +24,7 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 	survey->reached.allocated_bytes += last.allocated_bytes;
 	survey->cycle +=
 		last.is_full || (last.is_estimate && last.live_bytes < survey->last_figure);
+	survey->last_gc = last.number;
 	survey->last_figure = last.live_bytes;
 	if (survey->candidates.count && last.live_bytes <= survey->best)
 		return NULL;

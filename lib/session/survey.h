@@ -38,7 +38,7 @@ struct pv_survey {
 	PV_VEC(struct pv_candidate) candidates; /* in order of time */
 	size_t next_marked;
 	int64_t collection_start_ns;
-	uint64_t cycle, last_figure;
+	uint64_t cycle, last_gc, last_figure;
 	uint64_t best; /* the most that a settled candidate has */
 
 	PV_VEC(struct pv_blow) blows; /* in order of time */
@@ -64,5 +64,7 @@ struct pv_error *pv_seek_stop(const struct pv_survey *survey, struct pv_session_
 struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment *moment);
 /* For a run with no collection: goes back to a fuller heap than this, if it had one. */
 struct pv_error *pv_seek_fullest(struct pv_session *session, struct pv_session_moment *moment);
+/* At the peak of a short run: says so if a far fuller heap came after the last collection. */
+struct pv_error *pv_warn_of_late_growth(const struct pv_survey *survey);
 
 #endif
