@@ -155,3 +155,9 @@ def test_a_compact_region_is_not_passed_off_as_traced(build, record):
     ("--samples 0", "from 1"), ("--exact --samples 5", "Leave out"), ("--by line", "blame or pc")])
 def test_wrong_usage(counted, words, advice):
     assert advice in provenance("sites", counted(9000)[0], *words.split(), status=2).stderr
+
+
+def test_thunks_are_blamed_under_a_recursive_consumer(build, record):
+    directory = record(build("Lazy.hs", "-O0"), 3000).directory
+    document = query("sites", directory, "--type", "String", "--exact", *AT)
+    assert by_function(document, "bytes")["Main.names"] > 0.95 * document["bytes"]

@@ -18,6 +18,7 @@ struct pv_turns {
 struct pv_lead {
 	struct pv_sample *sample;
 	uint64_t event, collections, regs_hash;
+	uint64_t group;		   /* equal for those that may take each other's blame */
 	bool is_tried, is_settled; /* it has been traced, and to the end */
 };
 typedef PV_VEC(struct pv_lead) pv_lead_vec;

@@ -1,7 +1,8 @@
 /*
  * What a library's thunk builds is blamed on whoever made the thunk, and finding that out takes a
  * trace. So among samples that have the same stack only some are traced. The others are given the
- * blame of the nearest in time, and say so.
+ * blame of the nearest in time, and say so. Stacks that are too rare for that, as under a recursive
+ * consumer, are taken together if they agree as far as the thunk.
  */
 #include <xxhash.h>
 
@@ -12,6 +13,7 @@
 #define WORTH_ONE 0.005
 #define WORTH_MORE 0.05
 #define THUNKS_FOR_A_CHECK 20000
+#define CERTAIN 0.999
 
 struct group {
 	struct pv_lead *first;
@@ -19,18 +21,19 @@ struct group {
 	double bytes;
 };
 
+typedef PV_VEC(struct group) group_vec;
+
 struct inquest {
 	const struct pv_profiler *profiler;
 	unsigned traces;
 };
 
-static int by_birthplace(const void *left, const void *right)
+static int by_group(const void *left, const void *right)
 {
-	const struct pv_sample *a = ((const struct pv_lead *)left)->sample,
-			       *b = ((const struct pv_lead *)right)->sample;
-	if (a->birthplace != b->birthplace)
-		return a->birthplace < b->birthplace ? -1 : 1;
-	return (a->serial > b->serial) - (a->serial < b->serial);
+	const struct pv_lead *a = left, *b = right;
+	if (a->group != b->group)
+		return a->group < b->group ? -1 : 1;
+	return (a->sample->serial > b->sample->serial) - (a->sample->serial < b->sample->serial);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -146,21 +149,64 @@ static void infer(const struct group *group)
 		const struct pv_lead *nearest =
 			after < end && (!before || after - lead < lead - before) ? after : before;
 		lead->sample->blame = nearest ? nearest->sample->blame : NULL;
-		lead->sample->is_inferred = true;
+		lead->sample->is_inferred = nearest;
+		lead->sample->is_untraced = !nearest;
 	}
+}
+
+static double chance_of(const struct pv_profile *profile, const struct pv_sample *sample)
+{
+	return pv_sample_chance(sample,
+				sample->counts ? profile->threshold : profile->points_threshold);
 }
 
 static double weight_of(const struct pv_profile *profile, const struct pv_sample *sample)
 {
-	return (double)sample->size / pv_sample_chance(sample, sample->counts
-								       ? profile->threshold
-								       : profile->points_threshold);
+	return (double)sample->size / chance_of(profile, sample);
+}
+
+static uint64_t hash_up_to_thunk(const struct pv_birthplace *birthplace)
+{
+	uint64_t hash = 0;
+	pv_vec_each(frame, &birthplace->stack) {
+		hash = XXH3_64bits_withSeed(&frame->pc, sizeof(frame->pc), hash);
+		if (frame->thunk)
+			break;
+	}
+	return hash;
+}
+
+/* `groups` has room for one to each lead. */
+static void form_groups(const struct pv_profile *profile, pv_lead_vec *leads, group_vec *groups)
+{
+	groups->count = 0;
+	qsort(leads->items, leads->count, sizeof(*leads->items), by_group);
+	pv_vec_each(lead, leads) {
+		if (lead == leads->items || lead->group != lead[-1].group)
+			groups->items[groups->count++] = (struct group){.first = lead};
+		groups->items[groups->count - 1].count++;
+		groups->items[groups->count - 1].bytes += weight_of(profile, lead->sample);
+	}
+	qsort(groups->items, groups->count, sizeof(*groups->items), heaviest_first);
+}
+
+static void group_leads(const struct pv_profile *profile, double least_bytes, pv_lead_vec *leads,
+			group_vec *groups)
+{
+	pv_vec_each(lead, leads)
+		lead->group = (uintptr_t)lead->sample->birthplace;
+	form_groups(profile, leads, groups);
+	pv_vec_each(group, groups)
+		for (size_t i = 0; group->bytes < least_bytes && i < group->count; i++)
+			group->first[i].group =
+				hash_up_to_thunk(group->first[i].sample->birthplace);
+	form_groups(profile, leads, groups);
 }
 
 struct pv_error *pv_follow_leads(const struct pv_profiler *profiler, pv_lead_vec *leads)
 {
 	struct inquest inquest = {profiler, 0};
-	PV_VEC(struct group) groups = {0};
+	group_vec groups = {0};
 	struct pv_error *error = NULL;
 	double total = 0;
 	if (!leads->count)
@@ -169,14 +215,7 @@ struct pv_error *pv_follow_leads(const struct pv_profiler *profiler, pv_lead_vec
 		return pv_error_no_memory();
 	pv_vec_each(sample, &profiler->profile->samples)
 		total += weight_of(profiler->profile, sample);
-	qsort(leads->items, leads->count, sizeof(*leads->items), by_birthplace);
-	pv_vec_each(lead, leads) {
-		if (lead == leads->items || lead->sample->birthplace != lead[-1].sample->birthplace)
-			groups.items[groups.count++] = (struct group){.first = lead};
-		groups.items[groups.count - 1].count++;
-		groups.items[groups.count - 1].bytes += weight_of(profiler->profile, lead->sample);
-	}
-	qsort(groups.items, groups.count, sizeof(*groups.items), heaviest_first);
+	group_leads(profiler->profile, total * WORTH_ONE, leads, &groups);
 	pv_vec_each(lead, leads)
 		if (!error && leads->count <= MOST_TRACES && !profiler->options->samples)
 			error = trace(&inquest, lead, false);
@@ -184,6 +223,11 @@ struct pv_error *pv_follow_leads(const struct pv_profiler *profiler, pv_lead_vec
 		pv_vec_each(group, &groups)
 			if (!error && group->bytes >= total * (thoroughly ? WORTH_MORE : WORTH_ONE))
 				error = investigate(&inquest, group, thoroughly);
+	/* No interval allows for an object that was sure to be drawn, so its site would fall short.
+	 */
+	pv_vec_each(group, &groups)
+		if (!error && chance_of(profiler->profile, group->first->sample) > CERTAIN)
+			error = trace(&inquest, group->first, true);
 	pv_vec_each(group, &groups)
 		infer(group);
 	pv_vec_deinit(&groups);

@@ -58,6 +58,7 @@ struct pv_sample {
 	const struct pv_birthplace *birthplace; /* NULL if its allocation was not found */
 	const struct pv_blame *blame;		/* NULL if nobody is to blame, or nobody known */
 	bool is_inferred; /* that is the blame of another with the same stack */
+	bool is_untraced; /* its blame lies behind a thunk, and none like it was traced */
 	int64_t thread;
 };
 typedef PV_VEC(struct pv_sample) pv_sample_vec;

@@ -207,6 +207,7 @@ static void add_up(struct pv_site *site, const struct pv_profile *profile,
 	site->bytes += member->weight;
 	site->objects += member->weight / (double)sample->size;
 	site->inferred_bytes += sample->is_inferred ? member->weight : 0;
+	site->untraced_bytes += sample->is_untraced ? member->weight : 0;
 	site->live_bytes += sample->address ? member->weight : 0;
 }
 

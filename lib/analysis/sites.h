@@ -19,8 +19,8 @@ struct pv_site {
 	pv_addr example;
 	uint64_t samples;
 	double objects, bytes, low, high;
-	double inferred_bytes, live_bytes,
-		young_bytes; /* the last were freed at their first chance */
+	double inferred_bytes, untraced_bytes, live_bytes;
+	double young_bytes; /* freed at their first chance */
 	struct {
 		const char *name;
 		double bytes;

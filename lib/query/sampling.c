@@ -38,14 +38,16 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 {
 	const struct pv_profile *profile = &sampling->profile;
 	const struct pv_sites *sites = &sampling->sites;
-	double lost = 0, inferred = 0, total = (double)profile->total.bytes;
+	double lost = 0, inferred = 0, untraced = 0, total = (double)profile->total.bytes;
 	pv_vec_each(site, &sites->all) {
 		lost += site->place ? 0 : site->bytes;
 		inferred += site->inferred_bytes;
+		untraced += site->untraced_bytes;
 	}
 	bool took_all = !isfinite(profile->threshold);
 	bool falls_short = took_all ? sites->samples < profile->total.objects : sites->is_skewed;
-	sampling->is_exact = took_all && !falls_short && lost <= 0 && inferred <= 0;
+	sampling->is_exact =
+		took_all && !falls_short && lost <= 0 && inferred <= 0 && untraced <= 0;
 	if (falls_short)
 		pv_session_partial(session,
 				   "The sites account for %s%.0f of the %.0f bytes. The rest were "
@@ -64,6 +66,13 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 			"blame that was traced for other objects with the same stack. "
 			"Check an `example` with `provenance trace`.",
 			100 * inferred / sites->bytes);
+	if (untraced > (took_all ? 0 : sites->bytes * NOTABLE_SHARE))
+		pv_session_warn(session,
+				"%.3g%% of the bytes were built by thunks that were not traced to "
+				"your code, "
+				"and are listed under a library's. Try an `example` with "
+				"`provenance trace`.",
+				100 * untraced / sites->bytes);
 }
 
 struct pv_error *pv_sampling_take(struct pv_session *session, const struct pv_request *request,

@@ -90,8 +90,8 @@ static void write_text(const json_t *document, struct pv_text *out)
 	if (!path)
 		return;
 	pv_text_printf(out, "What retains %.0f%% of ",
-		       100.0 * (double)pv_json_get_count(path, "objects") /
-			       (double)pv_json_get_count(retainers, "objects"));
+		       100.0 * (double)pv_json_get_count(path, "bytes") /
+			       (double)pv_json_get_count(retainers, "bytes"));
 	pv_write_key(out, retainers, "type");
 	pv_text_printf(out, ":\n");
 	write_short_path(path, out);
