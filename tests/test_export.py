@@ -2,6 +2,8 @@
 import json
 import os
 import resource
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +93,26 @@ def test_a_file_appears_whole_or_not_at_all(modules, tmp_path):
 def test_wrong_usage(modules, tmp_path, words, advice):
     assert advice in provenance("export", modules, *words.split(), status=2, cwd=tmp_path).stderr
     assert not os.listdir(tmp_path)
+
+
+def test_what_a_query_reads_is_never_replaced(build, modules, tmp_path):
+    copy = shutil.copytree(modules, tmp_path / "run")
+    (tmp_path / "link").symlink_to(copy / "log")
+    (copy / "files" / "9-data").write_text("no program")
+    program = Path(shutil.copy(build("Modules.hs"), tmp_path))
+    for path in copy / "log", tmp_path / "link", copy / "files" / "9-data", program:
+        before = path.read_bytes()
+        result = provenance("export", copy, "--format", "jsonl", "-o", path, *AT, status=2)
+        assert "would be lost" in result.stderr and path.read_bytes() == before
+    for _ in range(2):
+        assert export(copy, "jsonl", copy / "heap.jsonl")
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_has_the_export_alone(modules, tmp_path, name):
+    words = "export", modules, "--format", "jsonl", "-o", name, *AT
+    result = provenance(*words, cwd=tmp_path)
+    assert result.stderr.startswith("Wrote ") and not os.listdir(tmp_path)
+    assert list(map(json.loads, result.stdout.splitlines())) == export(
+        modules, "jsonl", tmp_path / "file")
+    assert "standard output" in query(*words, status=2)["error"]["message"]

@@ -60,6 +60,13 @@ struct pv_error *pv_draft_open(const char *path, struct pv_draft *draft)
 	return error;
 }
 
+struct pv_error *pv_draft_open_stdout(struct pv_draft *draft)
+{
+	*draft = (struct pv_draft){.path = strdup("standard output")};
+	draft->fd = draft->path ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+	return draft->fd < 0 ? give_up(draft) : NULL;
+}
+
 static bool take_name(struct pv_draft *draft)
 {
 	char self[32];

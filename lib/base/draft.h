@@ -14,10 +14,11 @@ struct pv_draft {
 	bool is_linked;	 /* `temporary` exists */
 };
 
-/* Follows a symbolic link at `path`. After a success, one of the next two must be called. */
+/* Follows a symbolic link at `path`. After a success, one of the last two must be called. */
 struct pv_error *pv_draft_open(const char *path, struct pv_draft *draft);
 /* Replaces whatever has the name, a link included, with a file that only its owner can read. */
 struct pv_error *pv_draft_open_private(const char *path, struct pv_draft *draft);
+struct pv_error *pv_draft_open_stdout(struct pv_draft *draft);
 /* Gives the file its name. The draft is gone even after a failure. */
 struct pv_error *pv_draft_finish(struct pv_draft *draft);
 void pv_draft_discard(struct pv_draft *draft);

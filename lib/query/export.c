@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "query/sampling.h"
+#include "render/destination.h"
 #include "render/write.h"
 
 #define FORMAT_NAMES "jsonl|events"
@@ -31,6 +32,22 @@ static struct pv_error *check_options(const struct pv_request *request, const st
 	return NULL;
 }
 
+static struct pv_error *check_output(const struct pv_request *request, const char *path)
+{
+	if (!path)
+		return pv_error(PV_ERR_USAGE, "`export` needs a file to write: add -o FILE.");
+	if (!pv_names_stdout(path))
+		return NULL;
+	if (!pv_request_target(request))
+		return pv_error(PV_ERR_USAGE, "-o %s is for the command line. Name a file.", path);
+	if (pv_request_option(request, "json"))
+		return pv_error(PV_ERR_USAGE,
+				"-o %s and --json both need standard output. Name a file, or leave "
+				"out --json.",
+				path);
+	return NULL;
+}
+
 static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
 			       json_t *document)
 {
@@ -43,8 +60,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	if (!format)
 		return pv_error(PV_ERR_USAGE,
 				"`export` needs --format, with one of " FORMAT_NAMES ".");
-	if (!path)
-		return pv_error(PV_ERR_USAGE, "`export` needs a file to write: add -o FILE.");
+	PV_TRY(check_output(request, path));
 	PV_TRY(check_options(request, format));
 	PV_TRY(pv_sink_open(&export.sink, path));
 	PV_TRY(pv_sink_close(&export.sink, format->write(&export)));
@@ -72,7 +88,7 @@ const struct pv_query pv_query_export = {
 	.options =
 		(const struct pv_option[]){
 			{"format", FORMAT_NAMES, "what to write"},
-			{"output", "FILE", "where to write it"},
+			{"output", "FILE", "where to write it; - for standard output"},
 			{"object", "OBJECT", "only this object"},
 			{"allocated", NULL,
 			 "choose among all that was allocated, not only what is live"},

@@ -3,6 +3,7 @@
 
 #include "query/answers.h"
 #include "query/numbering.h"
+#include "render/destination.h"
 #include "render/write.h"
 
 #define SCHEMA 1
@@ -136,8 +137,11 @@ static void succeed(const struct pv_request *request, json_t *document, struct p
 	if (json) {
 		write_json(document, &reply->out);
 	} else {
-		request->query->write_text(document, &reply->out);
-		write_moment(document, &reply->out);
+		const char *output = pv_request_option(request, "output");
+		struct pv_text *text =
+			output && pv_names_stdout(output) ? &reply->err : &reply->out;
+		request->query->write_text(document, text);
+		write_moment(document, text);
 	}
 	write_warnings(document, &reply->err);
 	if (request->query->status)

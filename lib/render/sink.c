@@ -1,12 +1,16 @@
 #include "render/sink.h"
 
 #include "base/file.h"
+#include "render/destination.h"
 
 #define BUFFER_SIZE 65536
 
 struct pv_error *pv_sink_open(struct pv_sink *sink, const char *path)
 {
 	*sink = (struct pv_sink){0};
+	if (pv_names_stdout(path))
+		return pv_draft_open_stdout(&sink->draft);
+	PV_TRY(pv_check_destination(path));
 	return pv_draft_open(path, &sink->draft);
 }
 
