@@ -9,14 +9,11 @@ import System.Mem
 
 foreign import ccall safe "look_here" lookHere :: Ptr () -> IO ()
 
-{-# NOINLINE names #-}
-names :: Int -> [String]
-names count = map show [100000 .. 100000 + count]
-
 main :: IO ()
 main = do
   [count] <- map read <$> getArgs
-  let table = Map.fromList (zip (names count) [0 :: Int ..])
+  let names = map show [100000 .. 100000 + count :: Int]
+      table = Map.fromList (zip names [0 :: Int ..])
   print (sum (map length (Map.keys table)))
   performMajorGC
   lookHere nullPtr

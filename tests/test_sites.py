@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import documents, provenance, query, replay
+from harness import TESTPROGS, documents, provenance, query, replay
 
 AT = "--at", "break:look_here"
 RUNS = {
@@ -160,4 +160,7 @@ def test_wrong_usage(counted, words, advice):
 def test_thunks_are_blamed_under_a_recursive_consumer(build, record):
     directory = record(build("Lazy.hs", "-O0"), 3000).directory
     document = query("sites", directory, "--type", "String", "--exact", *AT)
-    assert by_function(document, "bytes")["Main.names"] > 0.95 * document["bytes"]
+    lines = (TESTPROGS / "Lazy.hs").read_text().splitlines()
+    largest = document["sites"][0]
+    assert largest["function"] == "Main.main" and "map show" in lines[largest["line"] - 1]
+    assert largest["objects"] == 3001 * len("100000")
