@@ -12,8 +12,7 @@ foreign import ccall safe "look_here" lookHere :: Ptr () -> IO ()
 main :: IO ()
 main = do
   [count] <- map read <$> getArgs
-  let names = map show [100000 .. 100000 + count :: Int]
-      table = Map.fromList (zip names [0 :: Int ..])
+  let table = Map.fromList (zip (map show [100000 .. 100000 + count :: Int]) [0 :: Int ..])
   print (sum (map length (Map.keys table)))
   performMajorGC
   lookHere nullPtr
