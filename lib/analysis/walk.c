@@ -61,14 +61,18 @@ static bool next_stage(struct pv_walk *walk)
 		return false;
 	walk->stage++;
 	begin_globals(walk);
-	if (walk->rank == PV_RANK_PROGRAM || !release_waiting(walk)) {
-		/* A doubtful word of a stack is likelier to be in use than one of a register. */
-		bool edges_came_first = walk->rank == PV_RANK_CONSERVATIVE && !walk->from_guesses;
-		walk->from_guesses = edges_came_first;
-		walk->rank += !edges_came_first;
-		if (walk->rank != PV_RANK_CONSERVATIVE || edges_came_first)
-			begin_starts(walk);
+	if (walk->rank != PV_RANK_PROGRAM && release_waiting(walk))
+		return true;
+	if (walk->rank == PV_RANK_CONSERVATIVE && !walk->from_guesses) {
+		walk->from_guesses = true;
+		begin_starts(walk);
+		return true;
 	}
+	walk->from_guesses = false;
+	walk->rank++;
+	/* Conservative starts wait: a stack's doubtful word is likelier in use than a register. */
+	if (walk->rank != PV_RANK_CONSERVATIVE)
+		begin_starts(walk);
 	return true;
 }
 
