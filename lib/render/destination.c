@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "replay/format/chunk.h"
+#include "replay/format/copies.h"
 
 bool pv_names_stdout(const char *path)
 {
@@ -36,7 +37,7 @@ static bool starts_with(const char *path, const char *magic)
 
 static bool is_recorded_copy(const char *path)
 {
-	static const char folder[] = "/files";
+	static const char folder[] = "/" PV_COPIES_NAME;
 	const size_t length = sizeof(folder) - 1;
 	char *real = realpath(path, NULL), *log = NULL;
 	const char *slash = real ? strrchr(real, '/') : NULL;
