@@ -187,6 +187,7 @@ struct pv_function_entry {
 	const char *name;   /* in full */
 	const char *caveat; /* a sentence if some calls may go elsewhere, or NULL */
 };
+typedef PV_VEC(struct pv_function_entry) pv_function_entry_vec;
 
 /* What an object itself shows of where it was made. Starts as {0}. */
 struct pv_birthmark {
@@ -240,6 +241,9 @@ struct pv_runtime_ops {
 	 */
 	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
 					  bool own_only, struct pv_function_entry *entry);
+	/* Appends every function that has this name, or is in the module that has. May add none. */
+	struct pv_error *(*list_functions)(struct pv_runtime *runtime, const char *name,
+					   pv_function_entry_vec *entries);
 
 	/*
 	 * The rest need a whole heap. `starts` appends every root, or says why there is no heap to
