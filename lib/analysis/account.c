@@ -23,7 +23,7 @@ static struct pv_error *find_occupants(struct pv_graph *graph, const struct pv_r
 			return error;
 		if (pv_succeeded(error)) {
 			found->live.objects++;
-			found->live.bytes += object.size;
+			found->live.bytes += object.size - object.external;
 		}
 		*next = pv_marks_next(&graph->live, *next + sizeof(pv_addr));
 	}
@@ -70,7 +70,8 @@ static void book(struct pv_account *account, const struct pv_region *region, int
 	if (region->kind != PV_REGION_OBJECTS && region->kind != PV_REGION_NURSERY)
 		account->unmovable_bytes += (uint64_t)live;
 	account->parts[booking.used] += (int64_t)region->used - live;
-	account->parts[booking.unused] += (int64_t)(region->size - region->used);
+	account->parts[booking.unused] += (int64_t)(region->size - region->used - region->free);
+	account->parts[PV_PART_FREE] += (int64_t)region->free;
 	if (region->counted)
 		account->differences[booking.difference] += (int64_t)region->used - live;
 	else
@@ -110,7 +111,11 @@ static int64_t sum(const int64_t *terms, size_t count)
 static void balance(const struct pv_graph *graph, struct pv_account *account)
 {
 	int64_t live = account->parts[PV_PART_LIVE];
-	account->stray_bytes = graph->total.bytes - PV_MIN(graph->total.bytes, (uint64_t)live);
+	uint64_t inside = graph->total.bytes - graph->external_bytes;
+	account->stray_bytes = inside - PV_MIN(inside, (uint64_t)live);
+	account->external_bytes = graph->external_bytes;
+	account->unmovable_bytes += graph->external_bytes;
+	account->differences[PV_DIFFERENCE_EXTERNAL] = -(int64_t)graph->external_bytes;
 	account->parts[PV_PART_UNACCOUNTED] =
 		(int64_t)account->heap_bytes - sum(account->parts, PV_PART_COUNT);
 	account->differences[PV_DIFFERENCE_UNACCOUNTED] =

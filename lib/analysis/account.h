@@ -28,8 +28,9 @@ enum pv_difference {
 	PV_DIFFERENCE_PINNED,
 	PV_DIFFERENCE_PADDING,
 	PV_DIFFERENCE_COMPACT,
-	PV_DIFFERENCE_OPEN_PINNED, /* this and the next are never above 0 */
+	PV_DIFFERENCE_OPEN_PINNED, /* this and the next two are never above 0 */
 	PV_DIFFERENCE_NEW,
+	PV_DIFFERENCE_EXTERNAL,
 	PV_DIFFERENCE_UNACCOUNTED,
 	PV_DIFFERENCE_COUNT
 };
@@ -40,6 +41,7 @@ struct pv_account {
 	struct pv_collection last; /* its number is 0 if there has been none */
 	int64_t differences[PV_DIFFERENCE_COUNT];
 	uint64_t unmovable_bytes; /* of the live ones */
+	uint64_t external_bytes;  /* of those: outside the heap */
 	uint64_t stray_bytes;	  /* of live objects that are in no region for objects */
 	/* The pinned blocks that something live holds. */
 	struct {

@@ -4,7 +4,7 @@
 
 #include "target/store.h"
 
-static struct pv_error *expect_probe(const struct pv_stop *stop, pv_addr address)
+struct pv_error *pv_expect_probe(const struct pv_stop *stop, pv_addr address)
 {
 	if (stop->reason == PV_STOP_PROBE)
 		return NULL;
@@ -17,7 +17,7 @@ static struct pv_error *expect_probe(const struct pv_stop *stop, pv_addr address
 struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,
 			       struct pv_run run, struct pv_stop *stop)
 {
-	struct pv_probe probes[PV_MOST_FENCED_PROBES + 1];
+	struct pv_probe probes[PV_MOST_LISTED_PROBES + 1];
 	run.probes = memcpy(probes, run.probes, run.probe_count * sizeof(*probes));
 	if (fence->compactor)
 		probes[run.probe_count++] =
@@ -32,10 +32,8 @@ void pv_shortcut_deinit(struct pv_timeline *timeline, struct pv_shortcut *shortc
 	shortcut->mark = NULL;
 }
 
-enum {
-	FENCE,
-	COLLECTION_START
-};
+/* The first probe of a run. */
+#define FENCE 0
 
 struct opening {
 	const struct pv_tracer *tracer;
@@ -49,7 +47,7 @@ static bool opens_fence(void *context, const struct pv_stop *hit)
 	struct pv_timeline *timeline = opening->tracer->timeline;
 	struct pv_runtime *runtime = opening->tracer->runtime;
 	struct pv_shortcut *passed = &opening->passed;
-	if (hit->probe == COLLECTION_START) {
+	if (hit->probe != FENCE && !pv_at_compactor(opening->fence, hit)) {
 		pv_shortcut_deinit(timeline, passed);
 		if (pv_succeeded(runtime->ops->collections(runtime, &passed->collections)))
 			pv_error_free(timeline->ops->mark(timeline, &passed->mark));
@@ -71,12 +69,12 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	struct opening opening = {.tracer = tracer, .fence = fence, .shortcut = shortcut};
-	struct pv_probe probes[2] = {[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word)};
+	struct pv_probe_list list = {1, {[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word)}, {0}};
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START,
-				       &probes[COLLECTION_START]));
+				       &list));
 	const struct pv_run run = {.direction = PV_BACKWARD,
-				   .probes = probes,
-				   .probe_count = PV_COUNT(probes),
+				   .probes = list.probes,
+				   .probe_count = list.count,
 				   .accept = opens_fence,
 				   .context = &opening,
 				   .either_side = true};
@@ -89,7 +87,7 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 	}
 	struct pv_error *error = pv_run_fenced(tracer, fence, run, stop);
 	pv_shortcut_deinit(tracer->timeline, &opening.passed);
-	return error ? error : expect_probe(stop, address);
+	return error ? error : pv_expect_probe(stop, address);
 }
 
 static bool closes_fence(void *fence, const struct pv_stop *hit)
@@ -107,7 +105,7 @@ static struct pv_error *back_to_closing(const struct pv_tracer *tracer, pv_addr 
 			     .accept = closes_fence,
 			     .context = fence};
 	PV_TRY(pv_run_fenced(tracer, fence, run, stop));
-	return expect_probe(stop, address);
+	return pv_expect_probe(stop, address);
 }
 
 /*
@@ -131,7 +129,7 @@ static struct pv_error *watch_header_back(const struct pv_tracer *tracer, pv_add
 		struct pv_probe entry;
 		enum pv_reg slot;
 		PV_TRY(pv_run_fenced(tracer, fence, run, stop));
-		PV_TRY(expect_probe(stop, address));
+		PV_TRY(pv_expect_probe(stop, address));
 		if (stop->probe != 0)
 			break;
 		*found = runtime->ops->history->copier(runtime, &stop->thread, &entry, &slot);
@@ -142,10 +140,11 @@ static struct pv_error *watch_header_back(const struct pv_tracer *tracer, pv_add
 static struct pv_error *run_to_header(const struct pv_tracer *tracer, enum pv_direction direction,
 				      pv_addr address, struct pv_stop *stop)
 {
-	struct pv_probe probe = pv_probe_word(PV_PROBE_ACCESS, address);
+	struct pv_probe probe =
+		pv_probe_word(PV_PROBE_ACCESS, address - tracer->runtime->header_offset);
 	struct pv_run run = {.direction = direction, .probes = &probe, .probe_count = 1};
 	PV_TRY(tracer->timeline->ops->run(tracer->timeline, &run, stop));
-	return expect_probe(stop, address);
+	return pv_expect_probe(stop, address);
 }
 
 /*
@@ -163,7 +162,7 @@ static struct pv_error *forward_to_store(const struct pv_tracer *tracer, pv_addr
 			return NULL;
 		PV_TRY(run_to_header(tracer, PV_BACKWARD, address, stop));
 		PV_TRY(pv_next_store(tracer->runtime->target, &stop->thread.regs, &written));
-		if (written == address)
+		if (written == address - tracer->runtime->header_offset)
 			return NULL;
 		PV_TRY(run_to_header(tracer, PV_FORWARD, address, stop));
 	}
@@ -177,6 +176,9 @@ static struct pv_error *search(const struct pv_tracer *tracer, struct pv_shortcu
 	pv_addr address = birth->address;
 	struct pv_fence fence;
 	PV_TRY(runtime->ops->history->fence(runtime, address, &fence));
+	*found = fence.gates.count;
+	if (*found)
+		return pv_birth_by_gates(tracer, &fence, birth, stop);
 	if (fence.closes_first)
 		return back_to_closing(tracer, address, &fence, stop);
 	while (!birth->slid_from) {
@@ -209,7 +211,7 @@ struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 	birth->header = stop.after;
 	birth->thread = stop.thread;
 	if (birth->slid_from)
-		return pv_target_word(runtime->target, birth->slid_from, &birth->header);
+		return pv_target_word(runtime->target, birth->slid_from - runtime->header_offset, &birth->header);
 	return runtime->ops->history->is_copy(runtime, address, &birth->is_copy);
 }
 

@@ -65,7 +65,19 @@ static inline bool pv_at_compactor(const struct pv_fence *fence, const struct pv
 	return stop->reason == PV_STOP_PROBE && stop->thread.regs.r[PV_RIP] == fence->compactor;
 }
 
-#define PV_MOST_FENCED_PROBES 3
+/*
+ * gates.c, for a fence that has them. The first ends just after the header's store, or at the entry
+ * of a compaction that moved the object. The second goes on to where the object is next missed, or to
+ * a compaction that will move it; `to` is where it goes, or 0.
+ */
+struct pv_error *pv_birth_by_gates(const struct pv_tracer *tracer, const struct pv_fence *fence,
+				   struct pv_birth *birth, struct pv_stop *stop);
+struct pv_error *pv_departure_by_gates(const struct pv_tracer *tracer, const struct pv_fence *fence,
+				       pv_addr address, struct pv_stop *stop, pv_addr *to);
+
+/* Refuses a stop that is not at a probe, in the search for the birth at `address`. */
+struct pv_error *pv_expect_probe(const struct pv_stop *stop, pv_addr address);
+
 /* A run that also stops at the fence's compactor, as one more probe. */
 struct pv_error *pv_run_fenced(const struct pv_tracer *tracer, const struct pv_fence *fence,
 			       struct pv_run run, struct pv_stop *stop);

@@ -119,7 +119,8 @@ static void prefer_own_line(struct inquiry *inquiry, const struct pv_birth *birt
 {
 	struct pv_runtime *runtime = inquiry->tracer->runtime;
 	struct pv_place *blamed = &inquiry->blame->place;
-	pv_addr code = runtime->ops->history->lazy_code(runtime, birth->header);
+	const struct pv_history_ops *history = runtime->ops->history;
+	pv_addr code = history->lazy_code ? history->lazy_code(runtime, birth->header) : 0;
 	struct pv_place own = {0};
 	if (code)
 		runtime->ops->place(runtime, code, &own);
@@ -136,7 +137,7 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 	*thunk = 0;
 	PV_TRY(deciding_frame(inquiry, &birth->thread, &frame));
 	/* Past a global's own code is only whoever first needed it. */
-	if (frame && runtime->ops->history->is_for_global(runtime, birth->header)) {
+	if (frame && runtime->ops->history->is_for_global && runtime->ops->history->is_for_global(runtime, birth->header)) {
 		const struct pv_place *code = inquiry->stack.items;
 		while (code < frame && code->in_runtime)
 			code++;

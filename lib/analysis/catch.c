@@ -133,7 +133,7 @@ static struct pv_error *note_birth(struct round *round, struct pv_sample *sample
 
 static void watch(struct round *round, size_t slot, size_t index)
 {
-	unsigned offset = round->profiler->tracer.runtime->ops->turnover->header_offset;
+	unsigned offset = round->profiler->tracer.runtime->header_offset;
 	round->watched[slot] = index;
 	round->probes[round->turn_count + slot] =
 		pv_probe_word(PV_PROBE_STORE, round->pending.items[index]->born_at - offset);
@@ -200,10 +200,17 @@ static struct pv_error *on_store(struct round *round, const struct pv_stop *stop
 		return NULL;
 	PV_TRY(note_birth(round, sample, stop));
 	round->pending.items[next] = NULL;
-	do
-		next = successor(round, next, sample->lane);
-	while (next < round->end && ops->may_be_made(runtime, &stop->thread, sample->born_at,
-						     round->pending.items[next]->born_at));
+	while ((next = successor(round, next, sample->lane)) < round->end) {
+		struct pv_sample *later = round->pending.items[next];
+		enum pv_birth_order order =
+			ops->birth_order(runtime, &stop->thread, sample->born_at, later->born_at);
+		if (order == PV_BORN_AFTER)
+			break;
+		if (order == PV_BORN_TOGETHER) {
+			PV_TRY(note_birth(round, later, stop));
+			round->pending.items[next] = NULL;
+		}
+	}
 	if (next < round->end)
 		watch(round, slot, next);
 	else if (slot < --round->watch_count)

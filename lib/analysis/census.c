@@ -182,7 +182,7 @@ static struct pv_error *choose_types(struct pv_instances *instances, const char 
 {
 	struct pv_runtime *runtime = instances->graph->runtime;
 	struct pv_type string = {.name = runtime->ops->type_name(runtime, PV_TYPE_STRING)};
-	if (runtime->ops->match_type(runtime, &string, text) == PV_MATCH_FULL) {
+	if (string.name && runtime->ops->match_type(runtime, &string, text) == PV_MATCH_FULL) {
 		instances->name = string.name;
 		return want_strings(instances);
 	}

@@ -27,7 +27,7 @@ static struct pv_error *follow_chain(const struct pv_tracer *tracer, pv_addr add
 	struct pv_runtime *runtime = tracer->runtime;
 	struct pv_move move = {.gc = UINT64_MAX, .from = address};
 	uint64_t header;
-	PV_TRY(pv_target_word(runtime->target, address, &header));
+	PV_TRY(pv_target_word(runtime->target, address - runtime->header_offset, &header));
 	for (;; header = birth->header) {
 		uint64_t next_gc = move.gc;
 		PV_TRY(pv_find_birth(tracer, move.from, shortcut, birth));

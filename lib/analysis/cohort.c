@@ -32,6 +32,7 @@ struct cohort {
 	uint32_t window;    /* 0 before the first */
 	uint64_t allocated_bytes, window_bytes;
 	uint64_t last_gc, last_full_point, last_walked_point, walked_bytes;
+	uint64_t unsettled_point; /* its bit: the dead are still in it, until marking ends */
 	struct pv_graph *graph; /* of the moment */
 	bool is_scouting;	/* for the first turn after the moment */
 	bool is_past;		/* the moment */
@@ -152,7 +153,7 @@ static struct pv_error *draw_extent(struct cohort *cohort, const struct pv_exten
 }
 
 /* The moment may lie in the middle of a window, which is then drawn from in two parts. */
-static struct pv_error *draw_young(struct cohort *cohort)
+static struct pv_error *draw_young(struct cohort *cohort, bool is_closing)
 {
 	const struct pv_profile_options *options = cohort->profiler->options;
 	const pv_extent_vec *young;
@@ -162,11 +163,13 @@ static struct pv_error *draw_young(struct cohort *cohort)
 	PV_TRY(cohort->runtime->ops->collections(cohort->runtime, &collections));
 	PV_TRY(cohort->ops->young(cohort->turnover, &young));
 	pv_vec_each(extent, young) {
-		bytes += extent->end - extent->start;
+		bytes += extent->end - extent->start + extent->external;
 		PV_TRY(draw_extent(cohort, extent, collections));
 	}
 	cohort->allocated_bytes += bytes - cohort->window_bytes;
 	cohort->window_bytes = bytes;
+	if (is_closing)
+		return thin_out(cohort);
 	if (!pv_vec_reserve(&cohort->seen, young->count))
 		return pv_error_no_memory();
 	cohort->seen.count = young->count;
@@ -215,6 +218,8 @@ static struct pv_error *settle(struct cohort *cohort, const struct pv_turn *turn
 			unsigned generation = from;
 			PV_TRY(learn_fate(cohort, sample, &generation, turn->gc));
 			note_growth(cohort, sample);
+			if (sample->freed_by && turn->ends_marking)
+				sample->points &= ~cohort->unsettled_point;
 			if (sample->freed_by && !matters(cohort, sample))
 				continue;
 			if (!sample->freed_by && generation <= from)
@@ -244,6 +249,20 @@ static struct pv_error *add_point(struct cohort *cohort, uint64_t gc, const stru
 				sample->points |= UINT64_C(1) << profile->point_count;
 	profile->point_count++;
 	return NULL;
+}
+
+static void remove_point(struct cohort *cohort, size_t index)
+{
+	struct pv_profile *profile = cohort->profile;
+	uint64_t earlier = (UINT64_C(1) << index) - 1;
+	memmove(&profile->points[index], &profile->points[index + 1],
+		(--profile->point_count - index) * sizeof(*profile->points));
+	profile->moment_point -= profile->moment_point > index;
+	if (cohort->unsettled_point > earlier)
+		cohort->unsettled_point = cohort->unsettled_point >> 1 & ~earlier;
+	for (size_t i = 0; list_at(cohort, i); i++)
+		pv_vec_each(sample, list_at(cohort, i))
+			sample->points = (sample->points & earlier) | (sample->points >> 1 & ~earlier);
 }
 
 /* One point is kept for the moment. */
@@ -279,14 +298,18 @@ static struct pv_error *take_turn(struct cohort *cohort, const struct pv_stop *s
 	bool may_open = turn.turns & PV_TURN_OPEN;
 	PV_TRY(cohort->ops->turn(cohort->turnover, stop->probe, &stop->thread, &turn));
 	if (turn.turns & PV_TURN_CLOSE)
-		PV_TRY(draw_young(cohort));
+		PV_TRY(draw_young(cohort, turn.turns & PV_TURN_OPEN));
 	if (turn.heap_is_whole && cohort->window)
 		PV_TRY(walk_if_due(cohort));
 	if (turn.turns & PV_TURN_SETTLE)
 		PV_TRY(settle(cohort, &turn));
-	if (turn.is_full && turn.gc != cohort->last_walked_point &&
+	if (turn.ends_marking)
+		cohort->unsettled_point = 0;
+	if ((turn.is_full || turn.begins_marking) && turn.gc != cohort->last_walked_point &&
 	    is_due(cohort, turn.gc, cohort->last_full_point, FULL_POINTS)) {
 		cohort->last_full_point = turn.gc;
+		if (!turn.is_full)
+			cohort->unsettled_point = UINT64_C(1) << cohort->profile->point_count;
 		PV_TRY(add_point(cohort, turn.gc, NULL));
 	}
 	if (may_open && !pv_vec_push(&cohort->turns->opened, turn.turns & PV_TURN_OPEN))
@@ -378,7 +401,7 @@ static struct pv_error *look_at_moment(struct cohort *cohort)
 	struct pv_instances instances = {0};
 	struct pv_graph *graph = cohort->graph;
 	uint64_t gc;
-	PV_TRY(draw_young(cohort));
+	PV_TRY(draw_young(cohort, false));
 	if (options->type)
 		PV_TRY(pv_instances_init(&instances, graph, options->type));
 	struct pv_error *error = find_live(cohort, graph, &instances);
@@ -394,12 +417,8 @@ static struct pv_error *look_at_moment(struct cohort *cohort)
 		return NULL;
 	/* The collection that has just ended may have been given a point already. */
 	if (profile->point_count &&
-	    profile->points[profile->point_count - 1].allocated_bytes == cohort->allocated_bytes) {
-		profile->point_count--;
-		for (size_t i = 0; list_at(cohort, i); i++)
-			pv_vec_each(sample, list_at(cohort, i))
-				sample->points &= ~(UINT64_C(1) << profile->point_count);
-	}
+	    profile->points[profile->point_count - 1].allocated_bytes == cohort->allocated_bytes)
+		remove_point(cohort, profile->point_count - 1);
 	profile->moment_point = profile->point_count;
 	return add_point(cohort, gc, graph);
 }
@@ -414,6 +433,8 @@ static struct pv_error *hand_over(struct cohort *cohort)
 {
 	struct pv_profile *profile = cohort->profile;
 	const pv_sample_vec *list;
+	if (cohort->unsettled_point)
+		remove_point(cohort, (size_t)__builtin_ctzll(cohort->unsettled_point));
 	PV_TRY(tighten(cohort, is_over_time, SAMPLES_OVER_TIME, &profile->points_threshold));
 	for (size_t i = 0; (list = list_at(cohort, i)); i++) {
 		pv_vec_each(sample, list) {

@@ -172,8 +172,9 @@ struct pv_error *pv_draw_from(struct pv_draw *draw, struct pv_turnover *turnover
 			      unsigned *generation)
 {
 	const struct pv_turnover_ops *ops = draw->profiler->tracer.runtime->ops->turnover;
-	if (!ops->sizes_vary && draw->gap >= (double)(extent->end - extent->start)) {
-		draw->gap -= (double)(extent->end - extent->start);
+	double size = (double)(extent->end - extent->start + extent->external);
+	if (!ops->sizes_vary && draw->gap >= size) {
+		draw->gap -= size;
 		return NULL;
 	}
 	draw->newborns.count = 0;

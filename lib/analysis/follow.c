@@ -3,15 +3,14 @@
 enum {
 	HEADER,
 	FENCE,
-	COLLECTION_END,
-	PROBE_COUNT
+	COLLECTION_END /* and those after it */
 };
 
 struct watch {
 	struct pv_runtime *runtime;
 	struct pv_fence fence;
 	uint64_t header; /* as last seen */
-	struct pv_probe probes[PROBE_COUNT];
+	struct pv_probe_list list;
 };
 
 static bool is_departure(void *context, const struct pv_stop *hit)
@@ -30,7 +29,7 @@ static struct pv_error *run_to(const struct pv_tracer *tracer, struct watch *wat
 			       size_t end, struct pv_stop *stop)
 {
 	struct pv_run run = {.direction = PV_FORWARD,
-			     .probes = &watch->probes[first],
+			     .probes = &watch->list.probes[first],
 			     .probe_count = end - first,
 			     .accept = first == HEADER ? is_departure : NULL,
 			     .context = watch};
@@ -66,11 +65,42 @@ static struct pv_error *examine_death(const struct pv_tracer *tracer, struct wat
 	struct pv_runtime *runtime = tracer->runtime;
 	enum pv_phase phase;
 	PV_TRY(runtime->ops->phase(runtime, &phase));
-	if (stop->probe != COLLECTION_END && phase == PV_PHASE_COLLECTING)
-		PV_TRY(run_to(tracer, watch, COLLECTION_END, PROBE_COUNT, stop));
+	if (stop->probe < COLLECTION_END && phase == PV_PHASE_COLLECTING)
+		PV_TRY(run_to(tracer, watch, COLLECTION_END, watch->list.count, stop));
 	fate->kind = PV_FATE_DIED;
 	fate->note = runtime->ops->history->explain_death(runtime, watch->header);
 	return runtime->ops->collections(runtime, &fate->gc);
+}
+
+static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
+					const struct pv_fence *fence, pv_addr address,
+					struct pv_fate *fate)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	struct pv_probe_list ends = {0};
+	struct pv_stop stop;
+	pv_addr to;
+	*fate = (struct pv_fate){.kind = fence->is_doomed ? PV_FATE_DIED : PV_FATE_STAYED};
+	if (fence->is_doomed)
+		return runtime->ops->collections(runtime, &fate->gc);
+	PV_TRY(pv_departure_by_gates(tracer, fence, address, &stop, &to));
+	if (stop.reason != PV_STOP_PROBE)
+		return NULL;
+	if (!to) {
+		fate->kind = PV_FATE_DIED;
+		fate->note = runtime->ops->history->explain_death(runtime, fence->header);
+		return runtime->ops->collections(runtime, &fate->gc);
+	}
+	if (!pv_at_compactor(fence, &stop))
+		return examine_departure(tracer, address, to, fate);
+	*fate = (struct pv_fate){.kind = PV_FATE_MOVED,
+				 .move = {.from = address, .to = to, .thread = stop.thread.id}};
+	PV_TRY(runtime->ops->collections(runtime, &fate->gc));
+	fate->move.gc = ++fate->gc;
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
+	return tracer->timeline->ops->run(
+		tracer->timeline, &(struct pv_run){.probes = ends.probes, .probe_count = ends.count},
+		&stop);
 }
 
 static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
@@ -79,19 +109,21 @@ static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
 	struct pv_runtime *runtime = tracer->runtime;
 	struct watch watch = {.runtime = runtime};
 	struct pv_stop stop;
-	PV_TRY(pv_target_word(runtime->target, address, &watch.header));
+	pv_addr header = address - runtime->header_offset;
+	PV_TRY(pv_target_word(runtime->target, header, &watch.header));
 	PV_TRY(runtime->ops->history->fence(runtime, address, &watch.fence));
+	if (watch.fence.gates.count)
+		return follow_by_gates(tracer, &watch.fence, address, fate);
 	if (watch.fence.closes_first)
 		return pv_error(
 			PV_ERR_UNSUPPORTED,
 			"The object is in a part of the heap where nothing moves, and `follow` "
 			"cannot tell when it is swept. `export --format events` can.");
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
-				       &watch.probes[COLLECTION_END]));
-	watch.probes[HEADER] = pv_probe_word(PV_PROBE_CHANGE, address);
-	watch.probes[FENCE] = pv_probe_word(PV_PROBE_CHANGE, watch.fence.word);
+	pv_probe_list_add(&watch.list, pv_probe_word(PV_PROBE_CHANGE, header), 0);
+	pv_probe_list_add(&watch.list, pv_probe_word(PV_PROBE_CHANGE, watch.fence.word), 0);
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &watch.list));
 	PV_TRY(run_to(tracer, &watch, HEADER,
-		      watch.fence.until_next_collection ? PROBE_COUNT : COLLECTION_END, &stop));
+		      watch.fence.until_next_collection ? watch.list.count : COLLECTION_END, &stop));
 	*fate = (struct pv_fate){.kind = PV_FATE_STAYED};
 	if (stop.reason != PV_STOP_PROBE)
 		return NULL;

@@ -92,6 +92,7 @@ static bool note_object(struct pv_walk *walk, const struct pv_object *object)
 		return false;
 	if (object->storage == PV_STORAGE_STATIC)
 		return pv_vec_push(&graph->statics, object->address);
+	graph->external_bytes += object->external;
 	return count_object(graph, object->address, object->type, object->size);
 }
 

@@ -54,9 +54,10 @@ struct pv_error *pv_heap_resolve(struct pv_heap *heap, pv_addr pointer, struct p
 	struct pv_graph *graph;
 	struct pv_error *error = pv_heap_graph(heap, &graph);
 	if (!error) {
+		pointer += runtime->header_offset;
 		pv_addr nearest = pv_marks_previous(&graph->live, pointer);
 		if (!pv_succeeded(runtime->ops->object_at(runtime, nearest, object)) ||
-		    pointer - nearest >= object->size) {
+		    pointer - nearest >= PV_MAX(object->size - object->external, 2 * sizeof(pv_addr))) {
 			doubt->code = PV_ERR_NOT_OBJECT;
 			return doubt;
 		}

@@ -37,22 +37,26 @@ static bool ends_pass(void *context, const struct pv_stop *hit)
 	struct pass *pass = context;
 	if (hit->probe < pass->lineage->makers.count)
 		pass->error = note_link(pass, hit);
-	return pass->error || hit->probe == pass->lineage->makers.count;
+	return pass->error || hit->probe >= pass->lineage->makers.count;
 }
 
-/* Runs from the last collection to the next. `probes` has room for the makers' and one more. */
+/* Runs from the last collection to the next. `probes` has room for the makers' and a list's. */
 static struct pv_error *run_pass(struct pass *pass, struct pv_probe *probes)
 {
 	struct pv_runtime *runtime = pass->lineage->tracer->runtime;
 	struct pv_timeline *timeline = pass->lineage->tracer->timeline;
-	struct pv_run run = {.direction = PV_BACKWARD, .probes = probes, .probe_count = 1};
+	struct pv_probe_list ends = {0}, starts = {0};
 	struct pv_stop stop;
 	size_t count = 0;
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &probes[0]));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
+	struct pv_run run = {
+		.direction = PV_BACKWARD, .probes = ends.probes, .probe_count = ends.count};
 	PV_TRY(timeline->ops->run(timeline, &run, &stop));
 	pv_vec_each(maker, &pass->lineage->makers)
 		probes[count++] = (struct pv_probe){.kind = PV_PROBE_CODE, .address = maker->store};
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, &probes[count++]));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, &starts));
+	for (size_t i = 0; i < starts.count; i++)
+		probes[count++] = starts.probes[i];
 	run = (struct pv_run){.direction = PV_FORWARD,
 			      .probes = probes,
 			      .probe_count = count,
@@ -89,7 +93,7 @@ static struct pv_error *skip(struct pv_lineage *lineage, pv_addr *thunk, uint64_
 	struct pass pass = {.lineage = lineage};
 	struct pv_mark *origin;
 	PV_TRY(timeline->ops->mark(timeline, &origin));
-	struct pv_probe *probes = calloc(lineage->makers.count + 1, sizeof(*probes));
+	struct pv_probe *probes = calloc(lineage->makers.count + PV_MOST_LISTED_PROBES, sizeof(*probes));
 	struct pv_error *error = probes ? run_pass(&pass, probes) : pv_error_no_memory();
 	if (error)
 		pv_error_free(pass.error);

@@ -29,7 +29,7 @@ static struct pv_error *step_through(const struct pv_tracer *tracer, struct pv_t
 		if (!store.address)
 			continue;
 		PV_TRY(pv_target_word(runtime->target, store.address, &store.after));
-		runtime->ops->history->observe(runtime, copy, &store);
+		runtime->ops->history->observe(runtime, thread, copy, &store);
 	}
 	return NULL;
 }
@@ -75,7 +75,7 @@ static struct pv_error *watch_through(const struct pv_tracer *tracer, struct pv_
 		if (stop.reason != PV_STOP_PROBE || probes[stop.probe].kind == PV_PROBE_CODE)
 			break;
 		struct pv_store store = {probes[stop.probe].address, stop.before, stop.after};
-		runtime->ops->history->observe(runtime, copy, &store);
+		runtime->ops->history->observe(runtime, &stop.thread, copy, &store);
 		*thread = stop.thread;
 	}
 	return NULL;
@@ -112,7 +112,7 @@ struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv
 	move->gc++;
 	if (birth->slid_from)
 		return NULL;
-	if (!tracer->timeline->cheap_steps)
+	if (!tracer->timeline->cheap_steps && runtime->ops->history->copier)
 		PV_TRY(try_watching(tracer, &thread, &copy));
 	PV_TRY(step_through(tracer, &thread, &copy));
 	if (!complete(&copy))

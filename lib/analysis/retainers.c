@@ -47,7 +47,7 @@ static struct pv_error *explain_dead(struct pv_graph *graph, const struct pv_obj
 	struct pv_runtime *runtime = graph->runtime;
 	struct pv_enclosure enclosure;
 	retention->reason = PV_REASON_GARBAGE;
-	if (!runtime->ops->enclosure(runtime, object, &enclosure))
+	if (!runtime->ops->enclosure || !runtime->ops->enclosure(runtime, object, &enclosure))
 		return NULL;
 	pv_addr neighbour = pv_marks_next(&graph->live, enclosure.start);
 	bool accompanied = neighbour && neighbour < enclosure.end;

@@ -8,14 +8,14 @@ static struct pv_error *is_about_to_be_made(struct pv_runtime *runtime,
 {
 	pv_addr written = 0;
 	*about = pv_succeeded(pv_next_store(runtime->target, &thread->regs, &written)) && address &&
-		 written == address;
+		 written == address - runtime->header_offset;
 	/* The collector also writes to the header of an object that it is taking away. */
 	if (*about && phase == PV_PHASE_COLLECTING)
 		return runtime->ops->history->is_copy(runtime, address, about);
 	return NULL;
 }
 
-/* Whether the address has been used since its fence last opened. */
+/* Whether the address has been used since its fence last opened. Gates cannot tell. */
 static struct pv_error *is_in_use(const struct pv_tracer *tracer, pv_addr address,
 				  struct pv_mark **origin, bool *used)
 {
@@ -25,6 +25,8 @@ static struct pv_error *is_in_use(const struct pv_tracer *tracer, pv_addr addres
 	struct pv_stop stop;
 	uint64_t value;
 	PV_TRY(runtime->ops->history->fence(runtime, address, &fence));
+	if (fence.gates.count)
+		return NULL;
 	PV_TRY(pv_target_word(runtime->target, fence.word, &value));
 	*used = pv_fence_holds(&fence, value);
 	if (*used)
@@ -47,8 +49,9 @@ static struct pv_error *find_while_collecting(const struct pv_tracer *tracer, pv
 	struct pv_runtime *runtime = tracer->runtime;
 	uint64_t header;
 	bool used = true;
-	PV_TRY(pv_target_word(runtime->target, address, &header));
-	pv_addr copy = runtime->ops->history->forwarded(runtime, header);
+	PV_TRY(pv_target_word(runtime->target, address - runtime->header_offset, &header));
+	const struct pv_history_ops *history = runtime->ops->history;
+	pv_addr copy = history->forwarded ? history->forwarded(runtime, header) : 0;
 	if (copy && pv_succeeded(runtime->ops->object_at(runtime, copy, object)))
 		return pv_error(PV_ERR_NOT_OBJECT,
 				"The collector has taken the object at 0x%" PRIx64 " to 0x%" PRIx64

@@ -5,9 +5,9 @@ static void visit_edge(struct pv_edge_visitor *visitor, const struct pv_edge *ed
 	struct pv_walk *walk = (struct pv_walk *)visitor;
 	if (edge->kind == PV_EDGE_STRONG) {
 		walk->ops->reach(walk, edge->target);
-	} else if (edge->kind != PV_EDGE_WEAK) {
+	} else if (edge->kind == PV_EDGE_KEYED || edge->kind == PV_EDGE_CONSERVATIVE) {
 		struct pv_waiting waiting = {walk->scanning, edge->target, edge->key,
-					     edge->kind == PV_EDGE_KEYED};
+					     edge->kind == PV_EDGE_KEYED, edge->more_keys};
 		walk->out_of_memory |= !pv_vec_push(&walk->waiting, waiting);
 	}
 }
@@ -19,12 +19,38 @@ struct pv_error *pv_walk_scan(struct pv_walk *walk, pv_addr address, struct pv_o
 	return runtime->ops->scan(runtime, address, object, &walk->visitor);
 }
 
+struct key_check {
+	struct pv_edge_visitor visitor;
+	const struct pv_walk *walk;
+	bool all_reached;
+};
+
+static void check_key(struct pv_edge_visitor *visitor, const struct pv_edge *edge)
+{
+	struct key_check *check = (struct key_check *)visitor;
+	if (edge->kind == PV_EDGE_WEAK && !check->walk->ops->has_reached(check->walk, edge->target))
+		check->all_reached = false;
+}
+
+static bool has_its_keys(const struct pv_walk *walk, const struct pv_waiting *edge)
+{
+	struct pv_runtime *runtime = walk->graph->runtime;
+	struct key_check check = {{check_key}, walk, true};
+	struct pv_object holder;
+	if (edge->key && !walk->ops->has_reached(walk, edge->key))
+		return false;
+	/* This holder has been read once already. */
+	if (edge->more_keys)
+		pv_error_free(runtime->ops->scan(runtime, edge->holder, &holder, &check.visitor));
+	return check.all_reached;
+}
+
 /* Follows the edges that need wait no longer. False if there are none. */
 static bool release_waiting(struct pv_walk *walk)
 {
 	size_t kept = 0, count = walk->waiting.count;
 	pv_vec_each(edge, &walk->waiting) {
-		bool ready = edge->keyed ? !edge->key || walk->ops->has_reached(walk, edge->key)
+		bool ready = edge->keyed ? has_its_keys(walk, edge)
 					 : walk->rank >= PV_RANK_CONSERVATIVE;
 		if (ready)
 			walk->ops->release(walk, edge);

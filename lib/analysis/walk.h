@@ -11,6 +11,7 @@
 struct pv_waiting {
 	pv_addr holder, target, key;
 	bool keyed; /* otherwise conservative */
+	bool more_keys;
 };
 
 struct pv_walk;

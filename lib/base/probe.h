@@ -25,4 +25,28 @@ struct pv_probe {
 	struct pv_condition condition; /* of a code probe */
 };
 
+#define PV_MOST_LISTED_PROBES 24
+
+/* Probes for one run, each with a number that says what a stop there means. Starts as {0}. */
+struct pv_probe_list {
+	size_t count;
+	struct pv_probe probes[PV_MOST_LISTED_PROBES];
+	unsigned meanings[PV_MOST_LISTED_PROBES];
+};
+
+/* There is room for all of a runtime's milestones and limits at once, and a few more. */
+static inline void pv_probe_list_add(struct pv_probe_list *list, struct pv_probe probe,
+				     unsigned meaning)
+{
+	if (list->count == PV_MOST_LISTED_PROBES)
+		return;
+	list->probes[list->count] = probe;
+	list->meanings[list->count++] = meaning;
+}
+
+static inline struct pv_probe pv_probe_code(pv_addr address)
+{
+	return (struct pv_probe){.kind = PV_PROBE_CODE, .address = address};
+}
+
 #endif

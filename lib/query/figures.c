@@ -1,5 +1,7 @@
 #include "query/figures.h"
 
+#include <string.h>
+
 static json_t *time_json(int64_t ns)
 {
 	return ns < 0 ? json_null() : json_integer(ns);
@@ -19,8 +21,8 @@ json_t *pv_collection_json(const struct pv_collection *collection,
 {
 	uint64_t unmovable = PV_MIN(collection->unmovable_bytes, collection->live_bytes);
 	return json_pack(
-		"{so so sb so so so so so so so so so so}", "gc", pv_json_count(collection->number),
-		"generation", pv_json_count(collection->generation), "major", collection->is_full,
+		"{so so sb sb so so so so so so so so so so}", "gc", pv_json_count(collection->number),
+		"generation", pv_json_count(collection->generation), "major", collection->is_major, "compaction", collection->is_compaction,
 		"live_bytes", pv_json_count(collection->live_bytes), "allocated_bytes",
 		pv_json_count(collection->allocated_bytes), "copied_bytes",
 		pv_json_count(collection->copied_bytes), "movable_bytes",
@@ -57,15 +59,30 @@ static json_t *generations_json(const struct pv_totals *totals)
 	return list;
 }
 
+static json_t *counters_json(const struct pv_totals *totals)
+{
+	json_t *object = json_object();
+	for (size_t i = 0; i < PV_MAX_COUNTERS && *totals->counters[i].name; i++) {
+		const struct pv_counter *counter = &totals->counters[i];
+		if (json_object_setn_new(object, counter->name,
+					 strnlen(counter->name, sizeof(counter->name)),
+					 pv_json_count(counter->value))) {
+			json_decref(object);
+			return NULL;
+		}
+	}
+	return object;
+}
+
 json_t *pv_totals_json(const struct pv_session_totals *totals)
 {
 	const struct pv_totals *own = &totals->runtime;
-	return json_pack("{so so so so so so s{so so so so}}", "collections",
+	return json_pack("{so so so so so so so s{so so so so}}", "collections",
 			 pv_json_count(own->collections), "allocated_bytes",
 			 pv_json_count(own->allocated_bytes), "copied_bytes",
 			 pv_json_count(own->copied_bytes), "max_live_bytes",
-			 pv_json_count(own->max_live_bytes), "max_heap_bytes",
-			 pv_json_count(own->max_heap_bytes), "generations", generations_json(own),
+			 own->lacks_max_live ? json_null() : pv_json_count(own->max_live_bytes), "max_heap_bytes",
+			 pv_json_count(own->max_heap_bytes), "generations", generations_json(own), "counters", counters_json(own),
 			 "time", "mutator", times_json(&own->mutator), "collector",
 			 times_json(&own->collector), "total", times_json(&own->total), "process",
 			 times_json(&totals->process));

@@ -21,6 +21,8 @@ static struct pv_error *add_birthmark(struct pv_session *session, struct pv_runt
 {
 	struct pv_birthmark mark = {0};
 	const struct pv_place *blame = NULL;
+	if (!runtime->ops->birthmark)
+		return unrecorded;
 	struct pv_error *error = runtime->ops->birthmark(runtime, object, &mark);
 	if (!error && !mark.source) {
 		pv_vec_deinit(&mark.places);

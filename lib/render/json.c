@@ -127,6 +127,7 @@ const char *pv_edge_kind_name(enum pv_edge_kind kind)
 {
 	static const char *const names[] = {
 		[PV_EDGE_STRONG] = "strong",
+		[PV_EDGE_INERT] = "strong",
 		[PV_EDGE_KEYED] = "keyed",
 		[PV_EDGE_CONSERVATIVE] = "conservative",
 		[PV_EDGE_WEAK] = "weak",

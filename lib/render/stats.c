@@ -29,6 +29,7 @@ static const struct term differences[] = {
 	{.key = "compact", .meaning = "dead or unused in compact regions"},
 	{.key = "open_pinned", .meaning = "live in pinned blocks that are still being filled"},
 	{.key = "new", .meaning = "live, and allocated since"},
+	{.key = "external", .meaning = "live, and outside the heap"},
 	{.key = "unaccounted", .meaning = "unaccounted for"},
 };
 
@@ -50,8 +51,14 @@ static void write_headline(const json_t *document, const struct term *largest, s
 	pv_text_printf(out, "The heap takes ");
 	pv_write_size(out, pv_json_get_count(document, "heap_bytes"));
 	pv_text_printf(out, ", of which ");
-	pv_write_size(out, pv_json_get_count(document, "live_bytes"));
+	uint64_t external = pv_json_get_count(document, "external_bytes");
+	pv_write_size(out, pv_json_get_count(document, "live_bytes") - external);
 	pv_text_printf(out, " is live.");
+	if (external) {
+		pv_text_printf(out, " Live objects own another ");
+		pv_write_size(out, external);
+		pv_text_printf(out, " outside it.");
+	}
 	if (strcmp(largest->key, "live") != 0)
 		pv_text_printf(out, " The largest part is %s.", largest->meaning);
 	pv_text_printf(out, "\n");
@@ -108,10 +115,10 @@ static void write_notes(const json_t *document, struct pv_text *out)
 static void write_difference(const json_t *document, struct pv_text *out)
 {
 	const json_t *last = json_object_get(document, "last_collection");
-	if (json_is_null(last)) {
+	if (!pv_json_get_count(document, "collections"))
 		pv_text_printf(out, "\nThere has been no collection.\n");
+	if (!json_is_object(json_object_get(document, "difference")))
 		return;
-	}
 	pv_text_printf(out, "\nCollection %" PRIu64 ", a %s one, came after ",
 		       pv_json_get_count(last, "gc"),
 		       json_is_true(json_object_get(last, "major")) ? "major" : "minor");
@@ -135,6 +142,21 @@ static void write_difference(const json_t *document, struct pv_text *out)
 	pv_table_finish(&table, out);
 }
 
+static void write_counters(const json_t *counters, struct pv_text *out)
+{
+	struct pv_table table = {.columns = "lr", .indent = 2};
+	const char *name;
+	json_t *value;
+	if (!json_object_size(counters))
+		return;
+	pv_text_printf(out, "\nBy the runtime's own names:\n");
+	json_object_foreach((json_t *)counters, name, value) {
+		pv_text_printf(pv_table_cell(&table), "%s", name);
+		pv_write_count(pv_table_cell(&table), (uint64_t)json_integer_value(value));
+	}
+	pv_table_finish(&table, out);
+}
+
 void pv_write_stats(const json_t *document, struct pv_text *out)
 {
 	const json_t *growth = json_object_get(document, "growth");
@@ -150,5 +172,6 @@ void pv_write_stats(const json_t *document, struct pv_text *out)
 	write_parts(document, out);
 	write_notes(document, out);
 	write_difference(document, out);
+	write_counters(json_object_get(document, "counters"), out);
 	pv_write_figures(document, out);
 }

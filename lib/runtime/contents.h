@@ -7,7 +7,8 @@
 
 #include "runtime/runtime.h"
 
-/* The key for `type_name` of a whole chain of cells. No one object has this type. */
+/* The key for `type_name` of a whole chain of cells. No one object has this type, and a
+ * runtime without such chains has no name for it. */
 #define PV_TYPE_STRING UINT64_MAX
 
 /* What the objects of a type may be. */
@@ -35,6 +36,7 @@ struct pv_slice {
 
 struct pv_contents_ops {
 	enum pv_shape (*shape)(struct pv_runtime *runtime, uint64_t type);
+	/* NULL if no type has that shape. */
 	struct pv_error *(*cell)(struct pv_runtime *runtime, pv_addr address, struct pv_cell *cell);
 	/* A buffer is a slice of all of itself. Anything else leaves `found` false. */
 	struct pv_error *(*slice)(struct pv_runtime *runtime, pv_addr address,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/ghc/detect.h"
+#include "runtime/ocaml/detect.h"
 
 static const struct {
 	const char *language;
@@ -18,6 +19,7 @@ static const struct {
 		*markers[2]; /* strings that such a program has, however it is linked or stripped */
 } runtimes[] = {
 	{"Haskell", pv_ghc_detect, {"GHCRTS", "libHSrts"}},
+	{"OCaml", pv_ocaml_detect, {"OCAMLRUNPARAM", "libasmrun"}},
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
@@ -31,8 +33,8 @@ struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *
 	}
 	return pv_error(
 		PV_ERR_NO_RUNTIME,
-		"This is not a Haskell program: it has no GHC runtime system, and so no heap "
-		"to examine. If it is a script or a launcher, use the executable that it "
+		"This is not a Haskell program, nor a native OCaml one: it has the runtime system "
+		"of neither, and so no heap to examine. If it is a script or a launcher, use the executable that it "
 		"starts.");
 }
 

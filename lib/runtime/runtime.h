@@ -41,6 +41,7 @@ enum pv_storage {
 struct pv_object {
 	pv_addr address; /* untagged */
 	uint64_t size;	 /* in bytes */
+	uint64_t external; /* how many of those lie outside the heap, and are freed with it */
 	uint64_t type;	 /* a small key for `type_name`; several keys may share a name */
 	enum pv_storage storage;
 	int generation;	    /* -1 if it has none */
@@ -63,6 +64,7 @@ struct pv_holder {
 
 enum pv_edge_kind {
 	PV_EDGE_STRONG,
+	PV_EDGE_INERT, /* strong, but to a static object that keeps nothing alive: not walked */
 	PV_EDGE_KEYED,	      /* keeps its target only while `key` is live */
 	PV_EDGE_CONSERVATIVE, /* a word that points at an object, but may be stale or a number */
 	PV_EDGE_WEAK
@@ -73,6 +75,7 @@ struct pv_edge {
 	pv_addr target; /* an object's own address */
 	pv_addr slot;	/* the word that holds the pointer */
 	pv_addr key;	/* 0 for one that never dies */
+	bool more_keys; /* the targets of all the holder's weak edges have to be live, too */
 	bool implied;	/* `slot` holds code, and it is the code that refers to the target */
 };
 
@@ -148,22 +151,31 @@ enum pv_phase {
 	PV_PHASE_FINISHED /* the heap has been freed */
 };
 
+/* Where several threads collect, each may pass a collection's start and its end. */
 enum pv_milestone {
 	PV_MILESTONE_COLLECTION_END, /* the heap is whole again, and the collection is counted */
 	PV_MILESTONE_SHUTDOWN,
-	PV_MILESTONE_COLLECTION_START, /* the heap is still whole */
-	PV_MILESTONE_REFILL /* a symbol at which the allocator takes more memory, with the heap
-			       whole */
+	PV_MILESTONE_COLLECTION_START, /* the heap is still whole, as the first thread comes */
+	PV_MILESTONE_REFILL, /* one symbol that a run passes now and then, with the heap whole */
+	PV_MILESTONE_COUNT
 };
 
 /* The collector's own figures for one collection. */
 struct pv_collection {
 	uint64_t number;
 	unsigned generation; /* the oldest that it collected */
-	bool is_full;	     /* if not, `live_bytes` includes the garbage in older generations */
+	bool is_major;	     /* that is the oldest that there is */
+	bool is_compaction;  /* it did nothing but slide old objects together */
+	bool is_full;	     /* if not, `live_bytes` includes garbage */
+	bool is_untold;	     /* only `number` is known: the figures show only at its very end */
 	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
 	uint64_t live_bytes, copied_bytes;
 	uint64_t allocated_bytes; /* since the one before */
+	/* If not 0, `allocated_bytes` and `copied_bytes` are to be worked out from these sums. */
+	uint64_t allocated_so_far, copied_so_far;
+	/* Where old garbage is freed bit by bit: how much has been, since the program began. */
+	uint64_t swept_bytes;
+	uint64_t young_bytes;	  /* of `live_bytes`: in a generation that it left for later */
 	uint64_t unmovable_bytes; /* of `live_bytes` */
 	uint64_t heap_bytes;
 	int64_t cpu_ns, elapsed_ns, end_ns; /* -1 if unknown; the last is since the program began */
@@ -225,8 +237,9 @@ struct pv_runtime_ops {
 	struct pv_error *(*stack)(struct pv_runtime *runtime, const struct pv_thread *thread,
 				  size_t limit, pv_place_vec *frames);
 
+	/* Appends up to four probes, whose meaning is the milestone. */
 	struct pv_error *(*milestone)(struct pv_runtime *runtime, enum pv_milestone milestone,
-				      struct pv_probe *probe);
+				      struct pv_probe_list *probes);
 	/* How many collections have finished. One that is copying objects is not yet counted. */
 	struct pv_error *(*collections)(struct pv_runtime *runtime, uint64_t *count);
 	struct pv_error *(*last_collection)(struct pv_runtime *runtime, struct pv_collection *last);
@@ -265,7 +278,7 @@ struct pv_runtime_ops {
 				   struct pv_object *object);
 	/* The regions are the caller's to free, even after a failure. */
 	struct pv_error *(*usage)(struct pv_runtime *runtime, struct pv_usage *usage);
-	/* False if the object lives and dies alone. */
+	/* False if the object lives and dies alone. NULL if all do. */
 	bool (*enclosure)(struct pv_runtime *runtime, const struct pv_object *object,
 			  struct pv_enclosure *enclosure);
 
@@ -291,7 +304,8 @@ struct pv_runtime_ops {
 	 */
 	uint64_t (*field_role)(struct pv_runtime *runtime, const struct pv_object *object,
 			       const struct pv_edge *edge);
-	/* What people call this very object, such as "thread 5, finished". NULL for most. */
+	/* What people call this very object, such as "thread 5, finished". NULL for most. The
+	 * operation itself may be NULL, and so may `birthmark`. */
 	const char *(*name_object)(struct pv_runtime *runtime, const struct pv_object *object);
 	struct pv_error *(*scalars)(struct pv_runtime *runtime, const struct pv_object *object,
 				    pv_scalar_vec *scalars);
@@ -321,6 +335,8 @@ struct pv_runtime {
 	const char *name; /* with its version and flavour, for people */
 	struct pv_target *target;
 	struct pv_symbols *symbols;
+	/* An object's header, whose store makes it, is this many bytes before its address. */
+	unsigned header_offset;
 	/* Advice for when places have no lines, or only rough ones; else NULL. */
 	const char *lines_advice;
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */

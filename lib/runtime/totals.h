@@ -18,15 +18,25 @@ struct pv_generation_totals {
 	int64_t cpu_ns, elapsed_ns, longest_ns;
 };
 
+#define PV_MAX_COUNTERS 16
+
+/* A figure that the runtime gives its own programs, by the name that it has there. */
+struct pv_counter {
+	char name[32]; /* empty past the last */
+	uint64_t value;
+};
+
 /* Up to the end of the last collection, or of the run once the runtime has shut down. */
 struct pv_totals {
 	uint64_t collections, allocated_bytes, copied_bytes;
 	uint64_t max_live_bytes; /* after a full collection */
+	bool lacks_max_live;
 	uint64_t max_heap_bytes;
 	size_t generation_count;
 	/* The last has any older ones too. All are 0 once the runtime has shut down. */
 	struct pv_generation_totals generations[PV_MAX_GENERATIONS];
 	struct pv_times mutator, collector, total;
+	struct pv_counter counters[PV_MAX_COUNTERS];
 };
 
 #endif

@@ -14,7 +14,7 @@ enum {
 	PV_TURN_OPEN = 4    /* a window begins: a store to free memory is now an allocation */
 };
 
-#define PV_MOST_TURN_PROBES 12
+#define PV_MOST_TURN_PROBES 24
 #define PV_GENERATIONS 4
 
 struct pv_turn_probe {
@@ -29,12 +29,16 @@ struct pv_turn {
 	uint64_t gc;
 	unsigned youngest, oldest; /* the generations whose fates it decides */
 	bool is_full;		   /* only live objects are left */
+	/* Of a collector that marks while the program runs. It may end and begin at one stop. */
+	bool ends_marking;   /* it frees just those that were dead when marking began */
+	bool begins_marking; /* every object is old, and the number of this moment is `gc` */
 };
 
 /* The objects of one lane get their headers in order, extent by extent. Lanes interleave. */
 struct pv_extent {
 	pv_addr start, end;
 	uint32_t lane;
+	uint64_t external; /* the bytes that its objects have outside the heap */
 };
 typedef PV_VEC(struct pv_extent) pv_extent_vec;
 
@@ -53,6 +57,12 @@ struct pv_whereabouts {
 	pv_addr address; /* 0 once it is freed */
 	unsigned generation;
 	uint64_t size; /* may be brought up to date */
+};
+
+enum pv_birth_order {
+	PV_BORN_AFTER,
+	PV_BORN_EITHER_WAY,
+	PV_BORN_TOGETHER /* it has been made already, by this same call */
 };
 
 /* A runtime's notes, from one turn to the next. */
@@ -76,7 +86,8 @@ struct pv_turnover_ops {
 	/* As a window closes, or earlier with a whole heap: what it has handed out, lane by lane.
 	 */
 	struct pv_error *(*young)(struct pv_turnover *turnover, const pv_extent_vec **extents);
-	/* Appends an extent's objects in the order of their making. Their sizes add up to its own.
+	/* Appends an extent's objects in the order of their making. Their sizes add up to its own, with
+ * `external`.
 	 */
 	struct pv_error *(*newborns)(struct pv_turnover *turnover, const struct pv_extent *extent,
 				     pv_newborn_vec *newborns);
@@ -88,17 +99,14 @@ struct pv_turnover_ops {
 	/* Whether newborns of this TYPE may be `overwritten`. May be NULL. */
 	bool (*is_lazy_type)(struct pv_runtime *runtime, const char *text);
 
-	/* The word whose store makes the object is this many bytes before its address. */
-	unsigned header_offset;
 	/*
-	 * Just after a store to that word: whether it made the object. `type` comes as the
+	 * Just after a store to a newborn's header: whether it made the object. `type` comes as the
 	 * newborn's, and may be corrected.
 	 */
 	bool (*is_birth)(struct pv_runtime *runtime, const struct pv_thread *thread,
 			 const struct pv_store *store, uint64_t *type);
-	/* Just after the birth at `address`: whether `later` in its lane may have been made first.
-	 */
-	bool (*may_be_made)(struct pv_runtime *runtime, const struct pv_thread *thread,
+	/* Just after the birth at `address`: how it is with `later`, which follows it in its lane. */
+	enum pv_birth_order (*birth_order)(struct pv_runtime *runtime, const struct pv_thread *thread,
 			    pv_addr address, pv_addr later);
 };
 

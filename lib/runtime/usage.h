@@ -19,6 +19,7 @@ struct pv_region {
 	pv_addr start, keeper;
 	uint64_t size;
 	uint64_t used; /* how much of it has been handed out */
+	uint64_t free; /* of the rest, how much is on a list to be handed out */
 	enum pv_region_kind kind;
 	bool counted; /* `used` is part of the last collection's figure for live bytes */
 	bool open;    /* it is pinned, and is still being filled */

@@ -15,7 +15,7 @@
 
 struct sampling {
 	struct pv_runtime *runtime;
-	struct pv_probe probes[2]; /* the allocator's, and shutdown */
+	struct pv_probe_list list; /* the allocator's, and shutdown */
 	uint64_t collections;	   /* it begins after this many */
 	uint64_t hits, next, skipped;
 	bool goes_there; /* otherwise `best` stays where the search began */
@@ -58,16 +58,16 @@ static struct pv_error *keep_here(struct pv_timeline *timeline, struct sampling 
 static struct pv_error *sample(struct pv_session *session, struct sampling *sampling)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_run run = {.probes = sampling->probes,
-			     .probe_count = 2,
-			     .accept = is_sampled,
-			     .context = sampling};
 	PV_TRY(timeline->ops->seek(timeline, session->start));
 	PV_TRY(pv_seek_runtime(session, &sampling->runtime));
 	PV_TRY(sampling->runtime->ops->milestone(sampling->runtime, PV_MILESTONE_REFILL,
-						 &sampling->probes[0]));
+						 &sampling->list));
 	PV_TRY(sampling->runtime->ops->milestone(sampling->runtime, PV_MILESTONE_SHUTDOWN,
-						 &sampling->probes[1]));
+						 &sampling->list));
+	const struct pv_run run = {.probes = sampling->list.probes,
+			     .probe_count = sampling->list.count,
+			     .accept = is_sampled,
+			     .context = sampling};
 	for (;;) {
 		struct pv_stop stop;
 		uint64_t bytes;
@@ -100,7 +100,7 @@ static struct pv_error *search(struct pv_session *session, struct sampling *samp
 	if (error || !sampling->best_hit)
 		return error;
 	PV_TRY(pv_session_symbols(session, &symbols));
-	pv_symbols_before(symbols, sampling->probes[0].address, &symbol);
+	pv_symbols_before(symbols, sampling->list.probes[0].address, &symbol);
 	*name = pv_format("break:%s:%" PRIu64, symbol.name, sampling->best_hit);
 	return *name ? NULL : pv_error_no_memory();
 }

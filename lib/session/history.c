@@ -7,9 +7,23 @@
 #include "replay/play/replay.h"
 #include "session/cache.h"
 #include "session/survey.h"
+#include "symbols/sorted.h"
 
 #define ROWS_BLOB "collections"
 #define TOTALS_BLOB "totals"
+
+static void work_out_amounts(const pv_collection_vec *history, struct pv_collection *last)
+{
+	size_t earlier = pv_vec_count_up_to(history, last->number - 1);
+	const struct pv_collection *before =
+		earlier ? &history->items[earlier - 1] : &(const struct pv_collection){0};
+	if (!last->allocated_so_far)
+		return;
+	last->allocated_so_far = PV_MAX(last->allocated_so_far, before->allocated_so_far);
+	last->copied_so_far = PV_MAX(last->copied_so_far, before->copied_so_far);
+	last->allocated_bytes = last->allocated_so_far - before->allocated_so_far;
+	last->copied_bytes = last->copied_so_far - before->copied_so_far;
+}
 
 struct pv_error *pv_note_collection(struct pv_session *session, int64_t start_ns, bool at_shutdown,
 				    struct pv_collection *last)
@@ -25,7 +39,9 @@ struct pv_error *pv_note_collection(struct pv_session *session, int64_t start_ns
 		last->end_ns = (int64_t)end_ns;
 		last->elapsed_ns = last->end_ns - start_ns;
 	}
-	if (history->count && history->items[history->count - 1].number >= last->number)
+	work_out_amounts(history, last);
+	if (!last->number ||
+	    (history->count && history->items[history->count - 1].number >= last->number))
 		return NULL;
 	return pv_vec_push(history, *last) ? NULL : pv_error_no_memory();
 }
@@ -46,28 +62,25 @@ static struct pv_error *note_ending(struct pv_session *session)
 	return NULL;
 }
 
-enum {
-	START_PROBE,
-	END_PROBE,
-	SHUTDOWN_PROBE,
-	PROBES
-};
+struct pv_error *pv_life_milestones(struct pv_runtime *runtime, struct pv_probe_list *probes)
+{
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, probes));
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, probes));
+	return runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, probes);
+}
 
 /* Carries on from where a survey ended, if there has been one. That is at the shutdown, or after.
  */
 static struct pv_error *finish_history(struct pv_session *session, void *unused)
 {
-	static const enum pv_milestone milestones[PROBES] = {
-		PV_MILESTONE_COLLECTION_START, PV_MILESTONE_COLLECTION_END, PV_MILESTONE_SHUTDOWN};
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_runtime *runtime;
-	struct pv_probe probes[PROBES];
-	struct pv_run run = {.probes = probes, .probe_count = PROBES};
+	struct pv_probe_list list = {0};
 	bool shutting_down = session->surveyed;
 	int64_t start_ns = -1;
 	PV_TRY(pv_session_runtime(session, &runtime));
-	for (size_t i = 0; i < PROBES; i++)
-		PV_TRY(runtime->ops->milestone(runtime, milestones[i], &probes[i]));
+	PV_TRY(pv_life_milestones(runtime, &list));
+	const struct pv_run run = {.probes = list.probes, .probe_count = list.count};
 	PV_TRY(timeline->ops->seek(timeline,
 				   session->surveyed ? session->surveyed : session->start));
 	for (;;) {
@@ -78,10 +91,11 @@ static struct pv_error *finish_history(struct pv_session *session, void *unused)
 		if (stop.reason != PV_STOP_PROBE)
 			return note_ending(session);
 		PV_TRY(pv_session_time(session, &now_ns));
-		if (stop.probe == END_PROBE)
+		unsigned milestone = list.meanings[stop.probe];
+		if (milestone == PV_MILESTONE_COLLECTION_END)
 			PV_TRY(pv_note_collection(session, start_ns, shutting_down, &last));
-		start_ns = stop.probe == START_PROBE ? (int64_t)now_ns : -1;
-		shutting_down |= stop.probe == SHUTDOWN_PROBE;
+		start_ns = milestone == PV_MILESTONE_COLLECTION_START ? (int64_t)now_ns : -1;
+		shutting_down |= milestone == PV_MILESTONE_SHUTDOWN;
 	}
 }
 

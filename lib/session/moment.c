@@ -13,11 +13,11 @@ bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe)
 }
 
 /* With no probe, to the end. */
-static struct pv_error *run_to(struct pv_session *session, const struct pv_probe *probe,
-			       bool *reached)
+static struct pv_error *run_to(struct pv_session *session, const struct pv_probe *probes,
+			       size_t count, bool *reached)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_run run = {.probes = probe, .probe_count = probe ? 1 : 0};
+	struct pv_run run = {.probes = probes, .probe_count = count};
 	struct pv_stop stop;
 	PV_TRY(timeline->ops->run(timeline, &run, &stop));
 	*reached = stop.reason == PV_STOP_PROBE;
@@ -34,7 +34,7 @@ struct pv_error *pv_seek_runtime(struct pv_session *session, struct pv_runtime *
 		if (!may_load || !more || !pv_loader_probe(session->symbols, &loader))
 			return error;
 		pv_error_free(error);
-		PV_TRY(run_to(session, &loader, &more));
+		PV_TRY(run_to(session, &loader, 1, &more));
 	}
 }
 
@@ -57,13 +57,13 @@ struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t numbe
 {
 	struct pv_timeline *timeline = session->host.timeline;
 	struct counting counting = {.wanted = number};
-	struct pv_probe end;
+	struct pv_probe_list ends = {0};
 	struct pv_stop stop;
 	PV_TRY(pv_seek_runtime(session, &counting.runtime));
 	PV_TRY(counting.runtime->ops->milestone(counting.runtime, PV_MILESTONE_COLLECTION_END,
-						&end));
-	struct pv_run run = {.probes = &end,
-			     .probe_count = 1,
+						&ends));
+	struct pv_run run = {.probes = ends.probes,
+			     .probe_count = ends.count,
 			     .accept = is_wanted_collection,
 			     .context = &counting};
 	struct pv_error *error = timeline->ops->run(timeline, &run, &stop);
@@ -97,11 +97,11 @@ static struct pv_error *seek_collection(struct pv_session *session, const char *
 static struct pv_error *seek_exit(struct pv_session *session)
 {
 	struct pv_runtime *runtime;
-	struct pv_probe shutdown;
+	struct pv_probe_list shutdown = {0};
 	bool reached;
 	PV_TRY(pv_seek_runtime(session, &runtime));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &shutdown));
-	PV_TRY(run_to(session, &shutdown, &reached));
+	PV_TRY(run_to(session, shutdown.probes, shutdown.count, &reached));
 	if (reached)
 		return NULL;
 	return pv_error(PV_ERR_NO_MOMENT,
@@ -114,7 +114,7 @@ static struct pv_error *seek_end(struct pv_session *session)
 	struct pv_runtime *runtime;
 	enum pv_phase phase;
 	bool reached;
-	PV_TRY(run_to(session, NULL, &reached));
+	PV_TRY(run_to(session, NULL, 0, &reached));
 	if (pv_succeeded(pv_session_runtime(session, &runtime)) &&
 	    pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_FINISHED)
 		pv_session_warn(session, "The heap is gone by `end`. It is last whole at `exit`.");

@@ -75,7 +75,7 @@ static struct pv_error *walk(struct pv_survey *survey, struct pv_candidate *walk
 	PV_TRY(pv_heap_live_bytes(heap, &walked->bound));
 	walked->settled = true;
 	survey->best = PV_MAX(survey->best, walked->bound);
-	uint64_t garbage = walked->figure - PV_MIN(walked->figure, walked->bound);
+	uint64_t garbage = walked->figure - PV_MIN(walked->figure, walked->bound + walked->young);
 	pv_vec_each(entry, &survey->candidates)
 		if (entry > walked && entry->cycle == walked->cycle && !entry->settled)
 			entry->bound = PV_MIN(entry->bound,

@@ -79,15 +79,20 @@ static struct pv_error *leave_collection(struct pv_session *session)
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_runtime *runtime;
 	enum pv_phase phase;
-	struct pv_probe start;
-	struct pv_stop stop;
+	struct pv_probe_list starts = {0};
+	struct pv_stop stop = {.reason = PV_STOP_PROBE};
 	PV_TRY(pv_session_runtime(session, &runtime));
 	PV_TRY(runtime->ops->phase(runtime, &phase));
 	if (phase != PV_PHASE_COLLECTING)
 		return NULL;
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, &start));
-	struct pv_run run = {.direction = PV_BACKWARD, .probes = &start, .probe_count = 1};
-	return timeline->ops->run(timeline, &run, &stop);
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, &starts));
+	const struct pv_run run = {
+		.direction = PV_BACKWARD, .probes = starts.probes, .probe_count = starts.count};
+	while (phase == PV_PHASE_COLLECTING && stop.reason == PV_STOP_PROBE) {
+		PV_TRY(timeline->ops->run(timeline, &run, &stop));
+		PV_TRY(runtime->ops->phase(runtime, &phase));
+	}
+	return NULL;
 }
 
 struct pv_error *pv_seek_stop(const struct pv_survey *survey, struct pv_session_moment *moment)

@@ -10,17 +10,15 @@
 /* Each of rr's marks is a process, so there they thin out as a heap keeps growing. */
 #define MARK_GAP 8
 
-enum {
-	COLLECTION_PROBE,
-	START_PROBE,
-	SHUTDOWN_PROBE,
-	FIRST_LIMIT_PROBE
-};
+/* The meaning of a limit's probe follows those of the milestones. */
+#define FIRST_LIMIT PV_MILESTONE_COUNT
 
 static struct pv_error *add_candidate(struct pv_survey *survey)
 {
 	struct pv_collection last;
 	PV_TRY(pv_note_collection(survey->session, survey->collection_start_ns, false, &last));
+	if (last.number <= survey->last_gc)
+		return NULL;
 	survey->reached.allocated_bytes += last.allocated_bytes;
 	survey->cycle +=
 		last.is_full || (last.is_estimate && last.live_bytes < survey->last_figure);
@@ -32,7 +30,8 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 		survey->best = last.live_bytes;
 	struct pv_candidate entry = {.gc = last.number,
 				     .cycle = survey->cycle,
-				     .figure = last.live_bytes,
+				     .figure = last.live_bytes + last.swept_bytes,
+				     .young = last.young_bytes,
 				     .bound = last.live_bytes,
 				     .settled = last.is_full};
 	if (!pv_vec_push(&survey->candidates, entry))
@@ -67,26 +66,28 @@ static struct pv_error *add_sudden_end(struct pv_survey *survey)
 	return NULL;
 }
 
-static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *run)
+static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *run,
+ const unsigned *meanings)
 {
 	for (;;) {
 		struct pv_stop stop;
 		PV_TRY(survey->timeline->ops->run(survey->timeline, run, &stop));
 		PV_TRY(pv_session_time(survey->session, &survey->reached.time_ns));
-		survey->shuts_down = stop.reason == PV_STOP_PROBE && stop.probe == SHUTDOWN_PROBE;
+		unsigned meaning = stop.reason == PV_STOP_PROBE ? meanings[stop.probe] : FIRST_LIMIT;
+		survey->shuts_down = meaning == PV_MILESTONE_SHUTDOWN;
 		if (survey->shuts_down)
 			return NULL;
 		if (stop.reason == PV_STOP_SIGNAL)
 			PV_TRY(add_blow(survey, stop.signal, NULL));
 		else if (stop.reason != PV_STOP_PROBE)
 			return add_sudden_end(survey);
-		else if (stop.probe == START_PROBE)
+		else if (meaning == PV_MILESTONE_COLLECTION_START)
 			survey->collection_start_ns = (int64_t)survey->reached.time_ns;
-		else if (stop.probe == COLLECTION_PROBE)
+		else if (meaning == PV_MILESTONE_COLLECTION_END)
 			PV_TRY(add_candidate(survey));
 		else
 			PV_TRY(add_blow(survey, 0,
-					&survey->limits[stop.probe - FIRST_LIMIT_PROBE]));
+					&survey->limits[meaning - FIRST_LIMIT]));
 	}
 }
 
@@ -94,26 +95,22 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 {
 	struct pv_timeline *timeline = session->host.timeline;
 	struct pv_run_ending ending = pv_session_ending(session);
-	struct pv_probe probes[FIRST_LIMIT_PROBE + PV_MAX_LIMITS];
+	struct pv_probe_list list = {0};
 	struct pv_runtime *runtime;
 	*survey = (struct pv_survey){
 		.session = session, .timeline = timeline, .collection_start_ns = -1};
 	PV_TRY(pv_seek_runtime(session, &runtime));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END,
-				       &probes[COLLECTION_PROBE]));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START,
-				       &probes[START_PROBE]));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_SHUTDOWN, &probes[SHUTDOWN_PROBE]));
+	PV_TRY(pv_life_milestones(runtime, &list));
 	survey->limit_count = runtime->ops->limits(
 		runtime, ending.how == PV_ENDING_EXIT ? ending.status : 0, survey->limits);
 	for (size_t i = 0; i < survey->limit_count; i++)
-		probes[FIRST_LIMIT_PROBE + i] = survey->limits[i].probe;
-	struct pv_run run = {.probes = probes,
-			     .probe_count = FIRST_LIMIT_PROBE + survey->limit_count,
+		pv_probe_list_add(&list, survey->limits[i].probe, FIRST_LIMIT + (unsigned)i);
+	struct pv_run run = {.probes = list.probes,
+			     .probe_count = list.count,
 			     .signals = REQUESTS_TO_END};
 	if (ending.how == PV_ENDING_SIGNAL)
 		run.signals |= SIGNAL_BIT(ending.status);
-	PV_TRY(follow(survey, &run));
+	PV_TRY(follow(survey, &run, list.meanings));
 	return session->surveyed ? NULL : timeline->ops->mark(timeline, &session->surveyed);
 }
 

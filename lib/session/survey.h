@@ -11,7 +11,8 @@
 struct pv_candidate {
 	struct pv_mark *mark; /* NULL if it is reached from an earlier one */
 	uint64_t gc, cycle;
-	uint64_t figure; /* the collector's */
+	uint64_t figure; /* the collector's, with all that it has swept put back */
+	uint64_t young;	 /* the part of that which may drop out of later figures */
 	uint64_t bound;	 /* on the live bytes */
 	bool settled;	 /* the bound is the live bytes */
 };
@@ -52,6 +53,9 @@ struct pv_survey {
  */
 struct pv_error *pv_note_collection(struct pv_session *session, int64_t start_ns, bool at_shutdown,
 				    struct pv_collection *last);
+
+/* Appends the ends and starts of collections, and the shutdown. */
+struct pv_error *pv_life_milestones(struct pv_runtime *runtime, struct pv_probe_list *probes);
 
 /* From the start of the recording. The survey needs its deinit even after a failure. */
 struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *survey);

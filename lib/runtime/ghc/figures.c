@@ -45,6 +45,7 @@ struct pv_error *pv_ghc_last_collection(struct pv_runtime *runtime, struct pv_co
 	};
 	last->is_estimate = pv_ghc_is_nonmoving(ghc);
 	last->is_full = !last->is_estimate && last->generation + 1 == pv_ghc_generation_count(ghc);
+	last->is_major = last->is_full;
 	return pv_ghc_leave(ghc, NULL);
 }
 

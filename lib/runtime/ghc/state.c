@@ -229,13 +229,13 @@ static pv_addr milestone_address(struct pv_ghc *ghc, enum pv_milestone milestone
 }
 
 struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
-				  struct pv_probe *probe)
+				  struct pv_probe_list *probes)
 {
 	PV_TRY(pv_ghc_require_symbols((struct pv_ghc *)runtime));
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
-	*probe = (struct pv_probe){.kind = PV_PROBE_CODE,
-				   .address = milestone_address(ghc, milestone)};
-	if (probe->address)
+	pv_addr address = milestone_address(ghc, milestone);
+	pv_probe_list_add(probes, pv_probe_code(address), milestone);
+	if (address)
 		return pv_ghc_leave(ghc, NULL);
 	return pv_ghc_leave(ghc,
 			    pv_error(PV_ERR_UNSUPPORTED,

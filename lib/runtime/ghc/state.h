@@ -12,7 +12,7 @@ bool pv_ghc_is_collecting(struct pv_ghc *ghc);
 
 struct pv_error *pv_ghc_phase(struct pv_runtime *runtime, enum pv_phase *phase);
 struct pv_error *pv_ghc_milestone(struct pv_runtime *runtime, enum pv_milestone milestone,
-				  struct pv_probe *probe);
+				  struct pv_probe_list *probes);
 struct pv_error *pv_ghc_collections(struct pv_runtime *runtime, uint64_t *count);
 size_t pv_ghc_limits(struct pv_runtime *runtime, int exit_status,
 		     struct pv_limit limits[PV_MAX_LIMITS]);

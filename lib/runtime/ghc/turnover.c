@@ -235,6 +235,12 @@ static bool may_be_made(struct pv_runtime *runtime, const struct pv_thread *thre
 	return later < pv_ghc_word(pv_ghc_enter(runtime), pv_ghc_descriptor(address) + GHC_BD_FREE);
 }
 
+static enum pv_birth_order birth_order(struct pv_runtime *runtime, const struct pv_thread *thread,
+				       pv_addr address, pv_addr later)
+{
+	return may_be_made(runtime, thread, address, later) ? PV_BORN_EITHER_WAY : PV_BORN_AFTER;
+}
+
 const struct pv_turnover_ops pv_ghc_turnover = {
 	.probes = find_probes,
 	.create = create,
@@ -247,5 +253,5 @@ const struct pv_turnover_ops pv_ghc_turnover = {
 	.may_become = may_become,
 	.is_lazy_type = is_lazy_type,
 	.is_birth = is_birth,
-	.may_be_made = may_be_made,
+	.birth_order = birth_order,
 };

@@ -1,0 +1,127 @@
+#include "runtime/ocaml/functions.h"
+
+#include <string.h>
+
+#include "runtime/ocaml/place.h"
+
+#define MOST_LISTED 8
+#define INLINING                                                                                   \
+	"The compiler may inline a small function, and makes a loop of one that calls itself "      \
+	"last. Such calls do not come to its entry."
+
+struct lookup {
+	struct pv_ocaml *ocaml;
+	const char *text;
+	bool own_only, takes_modules;
+	pv_function_entry_vec *entries;
+};
+
+bool pv_ocaml_name_fits(const char *name, const char *text)
+{
+	size_t length = strlen(name), wanted = strlen(text);
+	return length >= wanted && !strcmp(name + length - wanted, text) &&
+	       (length == wanted || name[length - wanted - 1] == '.');
+}
+
+static bool is_in_module(const char *name, const char *module)
+{
+	size_t length = strlen(module);
+	for (const char *at = name; at; at = strchr(at, '.'), at = at ? at + 1 : NULL)
+		if (!strncmp(at, module, length) && at[length] == '.' &&
+		    (at == name || !strncmp(name, "Stdlib.", (size_t)(at - name))))
+			return true;
+	return false;
+}
+
+/* A unit's own name is that of its top-level code, which is no function. */
+static bool fits(const struct lookup *lookup, const struct pv_ocaml_function *function)
+{
+	if (!function->name || !function->unit->name || function->name == function->unit->name ||
+	    (lookup->own_only && !function->unit->is_users))
+		return false;
+	/* The whole library is under Stdlib, but that is not what its name means. */
+	if (!strcmp(lookup->text, "Stdlib"))
+		return lookup->takes_modules && !strcmp(function->unit->name, "Stdlib");
+	return pv_ocaml_name_fits(function->name, lookup->text) ||
+	       (lookup->takes_modules && is_in_module(function->name, lookup->text));
+}
+
+static bool try_symbol(void *context, const struct pv_symbol *symbol)
+{
+	struct lookup *lookup = context;
+	const struct pv_ocaml_function *function =
+		symbol->is_function && symbol->size
+			? pv_ocaml_function_at(lookup->ocaml, symbol->address)
+			: NULL;
+	if (!function || !fits(lookup, function))
+		return true;
+	pv_vec_each(entry, lookup->entries)
+		if (entry->address == function->code.start)
+			return true;
+	struct pv_function_entry entry = {function->code.start, function->name, INLINING};
+	return pv_ocaml_allocated(lookup->ocaml, pv_vec_push(lookup->entries, entry));
+}
+
+static void look_up(struct lookup *lookup)
+{
+	lookup->text = pv_ocaml_source_name(lookup->ocaml, lookup->text);
+	pv_symbols_each(lookup->ocaml->runtime.symbols, try_symbol, lookup);
+}
+
+static struct pv_error *ambiguous(struct pv_ocaml *ocaml, const char *name,
+				  const pv_function_entry_vec *entries)
+{
+	struct pv_text list = {0};
+	for (size_t i = 0; i < PV_MIN(entries->count, MOST_LISTED); i++) {
+		const struct pv_function_entry *entry = &entries->items[i];
+		const struct pv_ocaml_function *function = pv_ocaml_function_at(ocaml, entry->address);
+		pv_text_printf(&list, "%s%s (%s)", i ? ", " : "", entry->name,
+			       function && function->symbol ? function->symbol : "?");
+	}
+	struct pv_error *error =
+		pv_error(PV_ERR_AMBIGUOUS, "%s could be any of %s%s. Give the full name, or the symbol.",
+			 name, list.data ? list.data : "several",
+			 entries->count > MOST_LISTED ? ", and more" : "");
+	pv_text_deinit(&list);
+	return error;
+}
+
+/* One that has the very name wins over those that only end with it. */
+static void prefer_exact(const char *name, pv_function_entry_vec *entries)
+{
+	size_t kept = 0;
+	pv_vec_each(entry, entries)
+		if (!strcmp(entry->name, name))
+			entries->items[kept++] = *entry;
+	entries->count = kept ? kept : entries->count;
+}
+
+struct pv_error *pv_ocaml_find_function(struct pv_runtime *runtime, const char *name, bool own_only,
+					struct pv_function_entry *entry)
+{
+	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
+	pv_function_entry_vec entries = {0};
+	struct lookup lookup = {ocaml, name, own_only, false, &entries};
+	struct pv_error *error = NULL;
+	look_up(&lookup);
+	prefer_exact(lookup.text, &entries);
+	if (entries.count > 1)
+		error = ambiguous(ocaml, name, &entries);
+	else if (entries.count)
+		*entry = (struct pv_function_entry){entries.items->address, entries.items->name, NULL};
+	else
+		error = pv_error(PV_ERR_NO_MOMENT,
+				 "The program has no symbol or function %s. Name one as Module.name, "
+				 "or use FILE:LINE.",
+				 name);
+	pv_vec_deinit(&entries);
+	return pv_ocaml_leave(ocaml, error);
+}
+
+struct pv_error *pv_ocaml_list_functions(struct pv_runtime *runtime, const char *name,
+					 pv_function_entry_vec *entries)
+{
+	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
+	look_up(&(struct lookup){ocaml, name, false, true, entries});
+	return pv_ocaml_leave(ocaml, NULL);
+}

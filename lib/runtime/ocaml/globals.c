@@ -1,0 +1,138 @@
+#include "runtime/ocaml/globals.h"
+
+#include <string.h>
+
+#include "runtime/ocaml/instruction.h"
+#include "runtime/ocaml/lookahead.h"
+#include "runtime/ocaml/place.h"
+
+#define SPILL_SLOTS 32
+
+/* What is known of a register or a stack slot. */
+struct content {
+	pv_addr address;       /* if it is a constant */
+	struct pv_place maker; /* if it is the result of a definition, whose name is its function */
+};
+
+struct reading {
+	struct pv_ocaml *ocaml;
+	const struct pv_ocaml_unit *unit;
+	pv_addr initialize; /* the function through which OCaml 5 stores */
+	struct content contents[PV_REG_COUNT + 1 + SPILL_SLOTS]; /* the one between is for neither */
+};
+
+static struct content *content_of(struct reading *reading, const ZydisDecodedOperand *operand)
+{
+	size_t index = PV_REG_COUNT;
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		index = pv_ocaml_register(operand->reg.value);
+	else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RSP &&
+		 (uint64_t)operand->mem.disp.value < OCAML_AT(SPILL_SLOTS))
+		index += 1 + (uint64_t)operand->mem.disp.value / OCAML_WORD;
+	reading->contents[PV_REG_COUNT] = (struct content){0};
+	return &reading->contents[index];
+}
+
+/* The place in the module's own text. Code that is in no definition has the module's name. */
+static struct content made_at(struct reading *reading, pv_addr pc, bool is_return)
+{
+	struct content content = {0};
+	const uint8_t *debug = pv_ocaml_debug_at(reading->ocaml, pc, is_return);
+	while (debug)
+		debug = pv_ocaml_place_of(reading->ocaml, pc, is_return, debug, &content.maker);
+	size_t length = strlen(reading->unit->name);
+	const char *name = content.maker.function;
+	return name && !strncmp(name, reading->unit->name, length) && name[length] == '.'
+		       ? content
+		       : (struct content){0};
+}
+
+/* The definition ends here, so nothing that is left over belongs to the next. */
+static void note_store(struct reading *reading, pv_addr slot, struct pv_place maker)
+{
+	struct pv_ocaml *ocaml = reading->ocaml;
+	if (!pv_ocaml_in(reading->unit->data, slot))
+		return;
+	if (maker.function && !pv_map_get(&ocaml->global_names, slot))
+		pv_ocaml_allocated(ocaml,
+				   pv_map_remember(&ocaml->global_names, slot, &maker, sizeof(maker)));
+	for (size_t i = 0; i < PV_COUNT(reading->contents); i++)
+		reading->contents[i].maker = (struct pv_place){0};
+}
+
+static void pass_call(struct reading *reading, const struct pv_ocaml_instruction *call)
+{
+	const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(reading->ocaml, call->next);
+	if (frame && frame->allocations)
+		return;
+	if (pv_ocaml_branch_target(call) == reading->initialize)
+		note_store(reading, reading->contents[PV_RDI].address, reading->contents[PV_RSI].maker);
+	for (size_t reg = 0; reg < PV_REG_COUNT; reg++)
+		if (frame || reg == PV_RAX || PV_OCAML_C_ARGUMENTS & PV_OCAML_BIT(reg))
+			reading->contents[reg] = (struct content){0};
+	reading->contents[PV_RAX] = made_at(reading, call->next, true);
+}
+
+static void pass(struct reading *reading, const struct pv_ocaml_instruction *instruction)
+{
+	const ZydisDecodedOperand *to = &instruction->operands[0], *from = &instruction->operands[1];
+	ZydisMnemonic mnemonic = instruction->is.mnemonic;
+	if (mnemonic == ZYDIS_MNEMONIC_CALL) {
+		pass_call(reading, instruction);
+		return;
+	}
+	if (!instruction->is.operand_count_visible || !(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		return;
+	struct content value = {.address = pv_ocaml_address_loaded(reading->ocaml, instruction)};
+	if (mnemonic == ZYDIS_MNEMONIC_MOV && !value.address)
+		value = *content_of(reading, from);
+	if (mnemonic == ZYDIS_MNEMONIC_ADD && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		value.address = content_of(reading, to)->address + from->imm.value.u;
+	*content_of(reading, to) = value;
+	if (to->type != ZYDIS_OPERAND_TYPE_MEMORY || to->mem.base == ZYDIS_REGISTER_RSP)
+		return;
+	struct content *base = &reading->contents[pv_ocaml_register(to->mem.base)];
+	pv_addr start = to->mem.base == ZYDIS_REGISTER_RIP ? instruction->next : base->address;
+	if (to->mem.disp.value == -(int64_t)OCAML_WORD)
+		*base = made_at(reading, instruction->pc, false);
+	else
+		note_store(reading, start + (uint64_t)to->mem.disp.value, value.maker);
+}
+
+static void read_names(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
+{
+	struct reading reading = {ocaml, unit, pv_ocaml_symbol(ocaml, "caml_initialize"), {{0}}};
+	struct pv_ocaml_range entry = pv_ocaml_extent(ocaml, pv_ocaml_string(ocaml, "%sentry", unit->prefix));
+	struct pv_ocaml_instruction instruction;
+	unit->has_names = true;
+	if (pv_ocaml_unit_at(ocaml, entry.start) != unit)
+		return;
+	for (pv_addr pc = entry.start; pc < entry.end && pv_ocaml_decode(&unit->text, pc, &instruction);
+	     pc = instruction.next)
+		pass(&reading, &instruction);
+}
+
+/* The block among the unit's roots that has this field. */
+static pv_addr block_of(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit, pv_addr slot)
+{
+	pv_addr block, found = unit->data.start;
+	for (pv_addr at = unit->roots; (block = pv_ocaml_word(ocaml, at)); at += OCAML_WORD)
+		if (block <= slot)
+			found = PV_MAX(found, block);
+	return found;
+}
+
+const char *pv_ocaml_name_global(struct pv_ocaml *ocaml, pv_addr slot, struct pv_place *place)
+{
+	pv_vec_each(unit, &ocaml->units) {
+		if (!unit->name || !pv_ocaml_in(unit->data, slot))
+			continue;
+		if (!unit->has_names)
+			read_names(ocaml, unit);
+		if (pv_map_recall(&ocaml->global_names, slot, place, sizeof(*place)))
+			return place->function;
+		return pv_ocaml_string(ocaml, "%s, field %" PRIu64, unit->name,
+				       (slot - block_of(ocaml, unit, slot)) / OCAML_WORD);
+	}
+	return "a global";
+}

@@ -1,0 +1,14 @@
+/*
+ * The names of a module's top-level values. The program keeps none, but each call and allocation in
+ * the code that sets the module up is marked with the definition that it is part of. So a field has
+ * the name of the definition whose result that code stores in it.
+ */
+#ifndef PV_RUNTIME_OCAML_GLOBALS_H
+#define PV_RUNTIME_OCAML_GLOBALS_H
+
+#include "runtime/ocaml/ocaml.h"
+
+/* Where the code does not show the name, this gives the module and the field's number. */
+const char *pv_ocaml_name_global(struct pv_ocaml *ocaml, pv_addr slot, struct pv_place *place);
+
+#endif
