@@ -22,7 +22,7 @@ check_PROGRAMS =
 LDADD = libcore.la -lcmocka
 TESTS = $(check_PROGRAMS)
 
-EXTRA_DIST = README.md docs scripts testprogs tests .ci .clang-format .clang-tidy .flake8
+EXTRA_DIST = README.md docs examples scripts testprogs tests .ci .clang-format .clang-tidy .flake8
 CLEANFILES =
 
 # `make check` is the C tests, and then the Python ones, which use the built program.
@@ -36,15 +36,15 @@ check-fuzz: all
 	$(AM_V_at)$(TEST_PYTHON) -B '$(srcdir)/tests/fuzz/run.py' . $(FUZZ_EFFORT)
 .PHONY: check-c check-python check-fuzz
 
-install-exec-local: provenance libprovenance.la
+install-exec-local: provenance libprovenance.la install-api-library
 	$(MKDIR_P) "$(DESTDIR)$(bindir)" "$(DESTDIR)$(libdir)"
 	$(INSTALL_PROGRAM) provenance "$(DESTDIR)$(bindir)/provenance"
 	$(INSTALL_PROGRAM) .libs/libprovenance.so "$(DESTDIR)$(libdir)/libprovenance.so"
-install-data-local: install-loader
+install-data-local: install-loader install-api-data
 	$(MKDIR_P) "$(DESTDIR)$(docdir)/docs"
 	$(INSTALL_DATA) "$(srcdir)/README.md" "$(srcdir)/COPYING" "$(DESTDIR)$(docdir)"
 	$(INSTALL_DATA) "$(srcdir)"/docs/* "$(DESTDIR)$(docdir)/docs"
-uninstall-local:
+uninstall-local: uninstall-api
 	rm -f "$(DESTDIR)$(bindir)/provenance"
 	rm -f "$(DESTDIR)$(libdir)/libprovenance.so" "$(DESTDIR)$(pkgdatadir)/provenance.gdb"
 	rm -f "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/COPYING"
@@ -66,6 +66,7 @@ include lib/analysis/files.am
 include lib/session/files.am
 include lib/render/files.am
 include lib/query/files.am
+include lib/api/files.am
 include cli/files.am
 include gdbext/files.am
 include tests/files.am

@@ -1,18 +1,14 @@
 /* `export --format events`: the collections, and the births, moves and deaths of chosen objects. */
+#include "query/export_events.h"
+
 #include "query/export.h"
 #include "query/figures.h"
 #include "query/sampling.h"
 #include "render/sites.h"
 
-enum kind {
-	MOVE,
-	DEATH,
-	BIRTH /* after the collection */
-};
-
 struct event {
 	uint64_t gc;
-	enum kind kind;
+	enum pv_heap_event_kind kind;
 	const struct pv_sample *sample;
 	const struct pv_hop *hop;
 };
@@ -42,11 +38,11 @@ static bool gather(const struct pv_profile *profile, event_vec *events)
 	bool ok = true;
 	pv_vec_each(sample, &profile->samples) {
 		if (sample->counts)
-			ok = ok && pv_vec_push(events, (struct event){sample->born_after, BIRTH,
-								      sample, NULL});
+			ok = ok && pv_vec_push(events, (struct event){sample->born_after,
+								      PV_HEAP_BIRTH, sample, NULL});
 		if (sample->counts && sample->freed_by)
-			ok = ok && pv_vec_push(events, (struct event){sample->freed_by, DEATH,
-								      sample, NULL});
+			ok = ok && pv_vec_push(events, (struct event){sample->freed_by,
+								      PV_HEAP_DEATH, sample, NULL});
 	}
 	for (size_t i = 0; profile->samples.count && i < profile->hops.count; i++) {
 		const struct pv_hop *hop = &profile->hops.items[i];
@@ -54,115 +50,183 @@ static bool gather(const struct pv_profile *profile, event_vec *events)
 			bsearch(&hop->serial, profile->samples.items, profile->samples.count,
 				sizeof(*sample), has_serial);
 		if (sample && sample->counts)
-			ok = ok && pv_vec_push(events, (struct event){hop->gc, MOVE, sample, hop});
+			ok = ok && pv_vec_push(events,
+					       (struct event){hop->gc, PV_HEAP_MOVE, sample, hop});
 	}
 	if (ok && events->count)
 		qsort(events->items, events->count, sizeof(*events->items), in_order);
 	return ok;
 }
 
-static json_t *birth_json(const struct pv_sampling *sampling, const struct pv_sample *sample)
+static struct pv_event_birth birth_of(const struct pv_sampling *sampling,
+				      const struct pv_sample *sample)
 {
-	return json_pack(
-		"{so so so so so so sb so}", "address", pv_json_address(sample->born_at), "type",
-		pv_json_string(sample->birthplace ? sample->birthplace->type : NULL), "size",
-		pv_json_count(sample->size), "weight",
-		pv_json_estimate(pv_sites_weight(&sampling->sites, &sampling->profile, sample)),
-		"allocation", pv_json_place(pv_sample_place(sample, PV_BY_PC)), "blame",
-		pv_json_place(sample->blame ? &sample->blame->place : NULL), "inferred",
-		sample->is_inferred, "at_moment", pv_json_address(sample->address));
+	return (struct pv_event_birth){
+		.type = sample->birthplace ? sample->birthplace->type : NULL,
+		.size = sample->size,
+		.weight = pv_sites_weight(&sampling->sites, &sampling->profile, sample),
+		.allocation = pv_sample_place(sample, PV_BY_PC),
+		.blame = sample->blame ? &sample->blame->place : NULL,
+		.is_inferred = sample->is_inferred,
+		.at_moment = sample->address};
 }
 
-static json_t *event_json(const struct pv_sampling *sampling, const struct event *event)
-{
-	static const char *const names[] = {[MOVE] = "move", [DEATH] = "death", [BIRTH] = "birth"};
-	json_t *common = json_pack(
-		"{ss so so}", "event", names[event->kind], "gc", pv_json_count(event->gc), "object",
-		pv_json_count((uint64_t)(event->sample - sampling->profile.samples.items) + 1));
-	if (event->kind == BIRTH)
-		return pv_json_joined(common, birth_json(sampling, event->sample));
-	if (event->kind == DEATH)
-		return pv_json_joined(common, json_pack("{so}", "address",
-							pv_json_address(event->sample->last_at)));
-	return pv_json_joined(common,
-			      json_pack("{so so}", "from", pv_json_address(event->hop->from), "to",
-					pv_json_address(event->hop->to)));
-}
-
-struct writer {
-	struct pv_sink *sink;
-	const struct pv_sampling *sampling;
+struct teller {
+	struct pv_event_visitor *visitor;
+	struct pv_sampling sampling;
 	event_vec events;
 	size_t next;
 };
 
-/* Those before that point in the order. */
-static struct pv_error *write_until(struct writer *writer, uint64_t gc, enum kind kind)
+static struct pv_error *tell(struct teller *teller, const struct pv_heap_event *event)
 {
-	for (; writer->next < writer->events.count; writer->next++) {
-		const struct event *event = &writer->events.items[writer->next];
+	return teller->visitor->stopped ? NULL : teller->visitor->visit(teller->visitor, event);
+}
+
+static struct pv_error *tell_of_object(struct teller *teller, const struct event *event)
+{
+	const struct pv_sample *sample = event->sample;
+	struct pv_heap_event told = {
+		.kind = event->kind,
+		.gc = event->gc,
+		.object = (uint64_t)(sample - teller->sampling.profile.samples.items) + 1};
+	if (event->kind == PV_HEAP_BIRTH) {
+		told.to = sample->born_at;
+		told.birth = birth_of(&teller->sampling, sample);
+	} else if (event->kind == PV_HEAP_DEATH) {
+		told.from = sample->last_at;
+	} else {
+		told.from = event->hop->from;
+		told.to = event->hop->to;
+	}
+	return tell(teller, &told);
+}
+
+/* Those before that point in the order. */
+static struct pv_error *tell_until(struct teller *teller, uint64_t gc, enum pv_heap_event_kind kind)
+{
+	for (; teller->next < teller->events.count && !teller->visitor->stopped; teller->next++) {
+		const struct event *event = &teller->events.items[teller->next];
 		if (event->gc > gc || (event->gc == gc && event->kind >= kind))
 			break;
-		PV_TRY(pv_sink_json(writer->sink, event_json(writer->sampling, event)));
+		PV_TRY(tell_of_object(teller, event));
 	}
 	return NULL;
 }
 
-static struct pv_error *write_all(struct writer *writer, const pv_collection_vec *history)
+static struct pv_error *tell_all(struct teller *teller, const pv_collection_vec *history)
 {
-	if (!gather(&writer->sampling->profile, &writer->events))
+	if (!gather(&teller->sampling.profile, &teller->events))
 		return pv_error_no_memory();
 	pv_vec_each(collection, history) {
-		bool is_timed = collection->end_ns >= 0 && collection->elapsed_ns >= 0;
-		PV_TRY(write_until(writer, collection->number, MOVE));
-		PV_TRY(pv_sink_json(writer->sink,
-				    json_pack("{ss so so so}", "event", "gc_start", "gc",
-					      pv_json_count(collection->number), "generation",
-					      pv_json_count(collection->generation), "start_ns",
-					      is_timed ? json_integer(collection->end_ns -
-								      collection->elapsed_ns)
-						       : json_null())));
-		PV_TRY(write_until(writer, collection->number, BIRTH));
-		PV_TRY(pv_sink_json(
-			writer->sink,
-			pv_json_joined(json_pack("{ss}", "event", "gc_end"),
-				       pv_collection_json(collection, collection > history->items
-									      ? collection - 1
-									      : NULL))));
+		struct pv_heap_event event = {
+			.kind = PV_HEAP_GC_START,
+			.gc = collection->number,
+			.collection = collection,
+			.previous = collection > history->items ? collection - 1 : NULL};
+		PV_TRY(tell_until(teller, event.gc, event.kind));
+		PV_TRY(tell(teller, &event));
+		event.kind = PV_HEAP_GC_END;
+		PV_TRY(tell_until(teller, event.gc, event.kind));
+		PV_TRY(tell(teller, &event));
 	}
-	return write_until(writer, UINT64_MAX, MOVE);
+	return tell_until(teller, UINT64_MAX, PV_HEAP_GC_START);
 }
 
-static struct pv_error *choose_object(struct pv_export *export, struct pv_sampling *sampling)
+static struct pv_error *choose_object(struct pv_session *session, const struct pv_request *request,
+				      struct pv_sampling *sampling)
 {
-	const char *text = pv_request_option(export->request, "object");
+	const char *text = pv_request_option(request, "object");
 	struct pv_object object;
 	if (!text)
 		return NULL;
-	if (sampling->options.allocated || pv_request_option(export->request, "type") ||
-	    pv_request_option(export->request, "samples"))
+	if (sampling->options.allocated || pv_request_option(request, "type") ||
+	    pv_request_option(request, "samples"))
 		return pv_error(PV_ERR_USAGE, "--object chooses one object. Leave out --allocated, "
 					      "--type and --samples.");
-	PV_TRY(pv_session_object(export->session, text, &object));
+	PV_TRY(pv_session_object(session, text, &object));
 	sampling->options.object = object.address;
 	return NULL;
 }
 
+struct pv_error *pv_visit_events(struct pv_session *session, const struct pv_request *request,
+				 struct pv_event_visitor *visitor)
+{
+	struct teller teller = {
+		.visitor = visitor,
+		.sampling.options = {.allocated = pv_request_option(request, "allocated"),
+				     .keep_moves = true}};
+	const pv_collection_vec *history;
+	PV_TRY(choose_object(session, request, &teller.sampling));
+	PV_TRY(pv_sampling_to_the_end(session, &teller.sampling));
+	PV_TRY(pv_session_history(session, &history));
+	struct pv_error *error = pv_sampling_take(session, request, PV_BY_BLAME, &teller.sampling);
+	if (!error)
+		error = tell_all(&teller, history);
+	pv_vec_deinit(&teller.events);
+	pv_sampling_deinit(&teller.sampling);
+	return error;
+}
+
+static json_t *birth_json(pv_addr address, const struct pv_event_birth *birth)
+{
+	return json_pack("{so so so so so so sb so}", "address", pv_json_address(address), "type",
+			 pv_json_string(birth->type), "size", pv_json_count(birth->size), "weight",
+			 pv_json_estimate(birth->weight), "allocation",
+			 pv_json_place(birth->allocation), "blame", pv_json_place(birth->blame),
+			 "inferred", birth->is_inferred, "at_moment",
+			 pv_json_address(birth->at_moment));
+}
+
+static json_t *start_json(const struct pv_collection *collection)
+{
+	bool is_timed = collection->end_ns >= 0 && collection->elapsed_ns >= 0;
+	return json_pack("{so so}", "generation", pv_json_count(collection->generation), "start_ns",
+			 is_timed ? json_integer(collection->end_ns - collection->elapsed_ns)
+				  : json_null());
+}
+
+static json_t *details_json(const struct pv_heap_event *event)
+{
+	switch (event->kind) {
+	case PV_HEAP_GC_START:
+		return start_json(event->collection);
+	case PV_HEAP_GC_END:
+		return pv_collection_json(event->collection, event->previous);
+	case PV_HEAP_BIRTH:
+		return birth_json(event->to, &event->birth);
+	case PV_HEAP_DEATH:
+		return json_pack("{so}", "address", pv_json_address(event->from));
+	default:
+		return json_pack("{so so}", "from", pv_json_address(event->from), "to",
+				 pv_json_address(event->to));
+	}
+}
+
+struct writer {
+	struct pv_event_visitor visitor;
+	struct pv_sink *sink;
+};
+
+static struct pv_error *write_event(struct pv_event_visitor *visitor,
+				    const struct pv_heap_event *event)
+{
+	static const char *const names[] = {[PV_HEAP_GC_START] = "gc_start",
+					    [PV_HEAP_MOVE] = "move",
+					    [PV_HEAP_DEATH] = "death",
+					    [PV_HEAP_GC_END] = "gc_end",
+					    [PV_HEAP_BIRTH] = "birth"};
+	json_t *record =
+		json_pack("{ss so}", "event", names[event->kind], "gc", pv_json_count(event->gc));
+	if (event->object)
+		record = pv_json_joined(record,
+					json_pack("{so}", "object", pv_json_count(event->object)));
+	return pv_sink_json(((struct writer *)visitor)->sink,
+			    pv_json_joined(record, details_json(event)));
+}
+
 struct pv_error *pv_export_events(struct pv_export *export)
 {
-	struct pv_sampling sampling = {
-		.options = {.allocated = pv_request_option(export->request, "allocated"),
-			    .keep_moves = true}};
-	struct writer writer = {.sink = &export->sink, .sampling = &sampling};
-	const pv_collection_vec *history;
-	PV_TRY(choose_object(export, &sampling));
-	PV_TRY(pv_sampling_to_the_end(export->session, &sampling));
-	PV_TRY(pv_session_history(export->session, &history));
-	struct pv_error *error =
-		pv_sampling_take(export->session, export->request, PV_BY_BLAME, &sampling);
-	if (!error)
-		error = write_all(&writer, history);
-	pv_vec_deinit(&writer.events);
-	pv_sampling_deinit(&sampling);
-	return error;
+	struct writer writer = {.visitor = {write_event}, .sink = &export->sink};
+	return pv_visit_events(export->session, export->request, &writer.visitor);
 }
