@@ -48,7 +48,7 @@ TRACE = struct((c_uint64, "address"), (c_char_p, "type"), (c_uint64, "indirectee
                (c_size_t, "move_count"), (POINTER(MOVED), "moves"))
 BORN = struct((c_char_p, "type"), (c_uint64, "size"), (c_double, "weight"),
               (PLACE, "allocation blame"), (c_bool, "blame_inferred"), (c_uint64, "at_moment"))
-COLLECTION = struct((c_uint32, "generation"), (c_bool, "major live_estimated"),
+COLLECTION = struct((c_uint32, "generation"), (c_bool, "full live_estimated"),
                     (c_uint64, "live_bytes copied_bytes heap_bytes allocated_bytes"),
                     (c_int64, "elapsed_ns end_ns"))
 EVENT = struct((c_uint32, "kind"), (c_uint64, "gc object old new"), (BORN, "birth"),
@@ -299,6 +299,7 @@ def test_events_count_what_the_program_and_its_runtime_do(opened, build, record,
         seen = [event.collection for event in events if event.kind == kind]
         assert rows and [(each.allocated_bytes, each.copied_bytes, each.live_bytes, each.generation)
                          for each in seen] == [tuple(map(int, row)) for row in rows]
+        assert [each.full for each in seen] == [row[3] == "1" for row in rows]
     where, under_way = {}, None
     for event in events:
         if event.kind in (GC_START, GC_END):

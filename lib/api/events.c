@@ -38,7 +38,7 @@ static void show_collection(const struct pv_collection *collection, struct view 
 {
 	view->collection =
 		(struct provenance_collection){.generation = collection->generation,
-					       .major = collection->is_full,
+					       .full = collection->is_full,
 					       .live_estimated = collection->is_estimate,
 					       .live_bytes = collection->live_bytes,
 					       .copied_bytes = collection->copied_bytes,
@@ -94,7 +94,7 @@ PV_EXPORT struct provenance_error *provenance_list_events(struct provenance_targ
 							  const char *const *options,
 							  provenance_event_fn *visit, void *context)
 {
-	struct listing listing = {.visitor = {show_event},
+	struct listing listing = {.visitor = {.visit = show_event},
 				  .target = target,
 				  .options = options,
 				  .visit = visit,

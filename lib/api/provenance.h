@@ -61,10 +61,7 @@ struct provenance_notes {
 	const char *const *warnings;
 };
 
-/*
- * About the last call, with any that its callbacks made, and valid until the next. NULL in a
- * callback.
- */
+/* Of the last call and any that its callbacks made. Valid until the next. NULL in a callback. */
 const struct provenance_notes *provenance_last_notes(const struct provenance_target *target);
 
 /* Somewhere in the code. */
@@ -81,7 +78,7 @@ struct provenance_object {
 	uint64_t address; /* untagged; a header may lie before it */
 	const char *id;	  /* an OBJECT that names it at this moment */
 	const char *type;
-	uint64_t size;	     /* in bytes, as `census` counts them */
+	uint64_t size;	     /* in bytes, as `census` has it: some may lie outside the heap */
 	const char *storage; /* "movable", "large", "pinned", "compact", "static" or a later one */
 	uint64_t indirectee; /* what it now only stands for, as an evaluated thunk does */
 };
@@ -122,7 +119,7 @@ struct provenance_referent {
 	const char *field;
 	uint64_t address;
 	const struct provenance_object *object; /* NULL if there is none to be read there */
-	uint64_t key; /* a "keyed" one is kept only while this is live; 0 if that is for ever */
+	uint64_t key; /* if not 0, a "keyed" one is kept only while this is live */
 };
 
 /* What an OBJECT points to. */
@@ -192,9 +189,8 @@ struct provenance_birth {
 /* The collector's own figures. */
 struct provenance_collection {
 	uint32_t generation; /* the oldest that it collected */
-	bool major;	     /* if not, `live_bytes` includes the garbage in older generations */
-	bool live_estimated; /* `live_bytes` is the guess of a collector that frees at other times
-			      */
+	bool full;	     /* if not, `live_bytes` includes garbage that it left for later */
+	bool live_estimated; /* `live_bytes` is only the collector's guess */
 	uint64_t live_bytes, copied_bytes, heap_bytes;
 	uint64_t allocated_bytes;   /* since the one before */
 	int64_t elapsed_ns, end_ns; /* -1 if unknown; the second is since the program began */
@@ -211,10 +207,10 @@ struct provenance_event {
 };
 
 /*
- * Every collection of a recording, and chosen objects from birth to death. By default they are A
- * SAMPLE of those live at the moment. `options` is NULL, or ends with NULL: "--exact",
- * "--allocated",
- * "--type=TYPE", "--object=OBJECT", "--samples=N", "--seed=N", "--mine=PATTERN", "--thunks=N".
+ * Every collection of a recording, and chosen objects from birth to death. By default these are
+ * only a sample of those live at the moment. `options` is NULL, or ends with NULL:
+ *   "--exact", "--allocated", "--type=TYPE", "--object=OBJECT", "--samples=N", "--seed=N",
+ *   "--mine=PATTERN", "--thunks=N"
  * The target is not at the time of the event, so `visit` may not ask it anything.
  */
 typedef bool provenance_event_fn(void *context, const struct provenance_event *event);

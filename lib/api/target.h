@@ -33,8 +33,7 @@ struct provenance_target {
 
 /*
  * Does `work` at the target's moment, as one answer with any calls that its callbacks make. So the
- * runtime lasts through all of them, though the heap's graph does not. `function` is the public
- * one.
+ * runtime lasts through all of them, though the heap's graph does not. `function` is for errors.
  */
 struct provenance_error *pv_api_call(struct provenance_target *target, const char *function,
 				     struct pv_error *(*work)(struct provenance_target *, void *),

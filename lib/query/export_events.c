@@ -227,6 +227,6 @@ static struct pv_error *write_event(struct pv_event_visitor *visitor,
 
 struct pv_error *pv_export_events(struct pv_export *export)
 {
-	struct writer writer = {.visitor = {write_event}, .sink = &export->sink};
+	struct writer writer = {.visitor = {.visit = write_event}, .sink = &export->sink};
 	return pv_visit_events(export->session, export->request, &writer.visitor);
 }
