@@ -85,8 +85,12 @@ void pv_explorer_ask(struct pv_explorer *explorer, int argc, const char *const *
 		pv_reply_failure(reply, error, pv_arguments_want_json(argc, argv));
 		return;
 	}
+	/* A moment that the user chose wins over one that the query only implies. */
+	bool may_imply =
+		!explorer->moment && explorer->session && pv_session_has_moments(explorer->session);
 	if (!pv_request_option(request, "help"))
-		error = travel(explorer, pv_request_option(request, "at"));
+		error = travel(explorer, may_imply ? pv_request_moment(request)
+						   : pv_request_option(request, "at"));
 	if (error)
 		pv_reply_seek_failure(reply, explorer->session, error,
 				      pv_request_option(request, "json"));

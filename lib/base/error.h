@@ -25,6 +25,7 @@
 	X(PV_ERR_BAD_HEAP, "bad-heap")                                                             \
 	X(PV_ERR_NOT_OBJECT, "not-an-object")                                                      \
 	X(PV_ERR_UNKNOWN_TYPE, "unknown-type")                                                     \
+	X(PV_ERR_UNKNOWN_FUNCTION, "unknown-function")                                             \
 	X(PV_ERR_AMBIGUOUS, "ambiguous")                                                           \
 	X(PV_ERR_CANNOT_TELL, "cannot-tell")                                                       \
 	X(PV_ERR_DEBUGGER, "debugger")

@@ -1,9 +1,10 @@
-/* `calls`: the call graph of what was allocated. */
-#include "render/calls.h"
+/* `calls`: the call graph, of what was allocated or of time, and counts of calls. */
+#include "query/calls.h"
 
 #include <string.h>
 
 #include "query/sampling.h"
+#include "render/calls.h"
 
 #define DEFAULT_LIMIT 12
 
@@ -29,21 +30,11 @@ static struct pv_error *add_graph(struct pv_session *session, const struct pv_sa
 					       pv_json_functions(graph, "bytes")));
 }
 
-static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
-			       json_t *document)
+static struct pv_error *add_bytes(struct pv_session *session, const struct pv_request *request,
+				  json_t *document)
 {
-	const char *by = pv_request_option(request, "by");
 	struct pv_sampling sampling = {.options = {.allocated = true, .needs_stacks = true}};
 	struct pv_call_graph graph = {0};
-	uint64_t limit = DEFAULT_LIMIT;
-	if (by && strcmp(by, "bytes") != 0 && strcmp(by, "time") != 0)
-		return pv_error(PV_ERR_USAGE, "--by takes bytes or time, not \"%s\".", by);
-	if ((by && !strcmp(by, "time")) || pv_request_option(request, "count"))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"Times and call counts are not built yet. Use --by bytes.");
-	PV_TRY(pv_request_number(request, "limit", &limit));
-	PV_TRY(pv_json_add(document,
-			   json_pack("{so}", "limit", pv_json_count(PV_MIN(limit, INT64_MAX)))));
 	struct pv_error *error = pv_sampling_take(session, request, PV_BY_PC, &sampling);
 	if (!error)
 		error = add_graph(session, &sampling, &graph, document);
@@ -52,18 +43,67 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 	return error;
 }
 
+static bool is_by(const struct pv_request *request, const char *measure)
+{
+	const char *by = pv_request_option(request, "by");
+	if (!by && !pv_request_option(request, "count"))
+		by = "bytes";
+	return by && !strcmp(by, measure);
+}
+
+static struct pv_error *check_options(const struct pv_request *request)
+{
+	static const char *const for_bytes[] = {"type", "exact", "mine", "thunks"};
+	const char *by = pv_request_option(request, "by");
+	if (is_by(request, "bytes"))
+		return NULL;
+	if (by && !is_by(request, "time"))
+		return pv_error(PV_ERR_USAGE, "--by takes bytes or time, not \"%s\".", by);
+	for (size_t i = 0; i < PV_COUNT(for_bytes); i++)
+		if (pv_request_option(request, for_bytes[i]))
+			return pv_error(PV_ERR_USAGE, "--%s is only for --by bytes. Leave it out.",
+					for_bytes[i]);
+	if (!by && (pv_request_option(request, "samples") || pv_request_option(request, "seed")))
+		return pv_error(PV_ERR_USAGE,
+				"--count takes no samples: it counts every call. Add --by time for "
+				"a profile as well.");
+	return NULL;
+}
+
+static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
+			       json_t *document)
+{
+	uint64_t limit = DEFAULT_LIMIT;
+	PV_TRY(check_options(request));
+	PV_TRY(pv_request_number(request, "limit", &limit));
+	PV_TRY(pv_json_add(document, json_pack("{so sn}", "limit",
+					       pv_json_count(PV_MIN(limit, INT64_MAX)), "by")));
+	if (pv_request_option(request, "count"))
+		PV_TRY(pv_calls_add_counts(session, request, document));
+	if (is_by(request, "time"))
+		return pv_calls_add_times(session, request, document);
+	return is_by(request, "bytes") ? add_bytes(session, request, document) : NULL;
+}
+
+static bool spans_run(const struct pv_request *request)
+{
+	return !is_by(request, "bytes");
+}
+
 const struct pv_query pv_query_calls = {
 	.name = "calls",
-	.summary = "Gives the bytes that each function allocated, with its callers and callees",
-	.example = "--by bytes --at exit",
+	.summary = "Gives each function's bytes, time or calls, with its callers and callees",
+	.example = "--by time",
 	.options =
 		(const struct pv_option[]){
-			{"by", "bytes|time", "what to measure (default: bytes)"},
-			{"count", "FUNCTION", "not built yet"},
+			{"by", "bytes|time",
+			 "what to measure (default: bytes, unless --count is given)"},
+			{"count", "FUNCTION...", "count every call of these functions or modules"},
 			{"limit", "N", "show N functions as text (default: 12)"},
 			PV_SAMPLING_OPTIONS,
 			{0},
 		},
 	.answer = answer,
 	.write_text = pv_write_calls,
+	.spans_run = spans_run,
 };

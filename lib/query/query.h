@@ -18,7 +18,7 @@ enum pv_front_end {
 
 struct pv_option {
 	const char *name;     /* without the dashes */
-	const char *argument; /* such as "N"; NULL for a switch */
+	const char *argument; /* such as "N", or "NAME..." for several; NULL for a switch */
 	const char *help;
 };
 
@@ -40,6 +40,8 @@ struct pv_query {
 	void (*write_text)(const json_t *document, struct pv_text *out);
 	/* The exit status of an answer, if that may be other than 0. */
 	int (*status)(const json_t *document);
+	/* Whether it is about the run up to the moment and not the heap, if it ever is. */
+	bool (*spans_run)(const struct pv_request *request);
 };
 
 /* Ends with NULL. */
@@ -75,6 +77,10 @@ const char *pv_request_target(const struct pv_request *request);
 const char *pv_request_operand(const struct pv_request *request);
 /* NULL if it was not given, and "" for a switch that was. */
 const char *pv_request_option(const struct pv_request *request, const char *name);
+/* For an option with several values, counting from 0. NULL past the last. */
+const char *pv_request_nth_option(const struct pv_request *request, const char *name, size_t n);
+/* The MOMENT that it gives or implies, or NULL for the default. */
+const char *pv_request_moment(const struct pv_request *request);
 /* Leaves `value` alone if the option was not given. */
 struct pv_error *pv_request_number(const struct pv_request *request, const char *name,
 				   uint64_t *value);

@@ -160,6 +160,8 @@ static json_t *ask(const struct pv_request *request, struct pv_session *session,
 	struct pv_answer_notes notes;
 	json_t *answer = json_object();
 	pv_session_begin_answer(session);
+	if (pv_request_spans_run(request))
+		pv_session_need_no_heap(session);
 	struct pv_error *error =
 		answer ? request->query->answer(session, request, answer) : pv_error_no_memory();
 	pv_session_end_answer(session, request->query->moves, &notes);
@@ -228,7 +230,7 @@ static json_t *seek_and_ask(const struct pv_request *request, struct pv_session 
 	const char *at = pv_request_option(request, "at");
 	struct pv_error *error = NULL;
 	if (pv_session_has_moments(session))
-		error = pv_session_seek(session, at);
+		error = pv_session_seek(session, pv_request_moment(request));
 	else if (at)
 		error = pv_error(
 			PV_ERR_NO_RECORDING,
@@ -248,7 +250,7 @@ static json_t *seek_and_ask(const struct pv_request *request, struct pv_session 
 void pv_request_seek_and_answer(const struct pv_request *request, struct pv_session *session,
 				struct pv_reply *reply)
 {
-	struct pv_error *error = pv_session_seek(session, pv_request_option(request, "at"));
+	struct pv_error *error = pv_session_seek(session, pv_request_moment(request));
 	if (error)
 		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
 	else

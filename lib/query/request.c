@@ -63,6 +63,15 @@ const struct pv_option *pv_query_option(const struct pv_query *query, const char
 	return NULL;
 }
 
+static struct pv_error *add_value(struct pv_request *request, const char *name, const char *value)
+{
+	char *copy = strdup(value);
+	if (copy && pv_vec_push(&request->options, (struct pv_given_option){name, copy}))
+		return NULL;
+	free(copy);
+	return pv_error_no_memory();
+}
+
 /* `next` is the word after, or NULL. It is set to NULL if the option takes it. */
 static struct pv_error *add_option(struct pv_request *request, const char *word, const char **next)
 {
@@ -83,11 +92,7 @@ static struct pv_error *add_option(struct pv_request *request, const char *word,
 		value = *next;
 		*next = NULL;
 	}
-	char *copy = strdup(value ? value : "");
-	if (copy && pv_vec_push(&request->options, (struct pv_given_option){option->name, copy}))
-		return NULL;
-	free(copy);
-	return pv_error_no_memory();
+	return add_value(request, option->name, value ? value : "");
 }
 
 static struct pv_error *add_word(struct pv_request *request, const char *word)
@@ -143,20 +148,44 @@ static struct pv_error *check_complete(const struct pv_request *request)
 	return NULL;
 }
 
+/* An option that takes several values takes the words up to the next option. */
+static const char *list_opened_by(const struct pv_query *query, const char *word)
+{
+	const struct pv_option *option = pv_query_option(query, word);
+	return option && option->argument && strstr(option->argument, "...") ? option->name : NULL;
+}
+
+/* If the TARGET is nowhere else, it is the last word that a list took. */
+static void reclaim_target(struct pv_request *request, size_t index)
+{
+	struct pv_given_option *option = &request->options.items[index];
+	request->target = option->value;
+	memmove(option, option + 1, (--request->options.count - index) * sizeof(*option));
+}
+
 static struct pv_error *parse_words(struct pv_request *request, int argc, const char *const *argv)
 {
 	bool options_ended = false;
+	const char *list = NULL;
+	size_t last_listed = 0;
 	for (int i = 1; i < argc; i++) {
 		const char *next = i + 1 < argc ? argv[i + 1] : NULL;
 		if (!options_ended && !strcmp(argv[i], "--")) {
 			options_ended = true;
+			list = NULL;
 		} else if (!options_ended && is_option(request->front_end, argv[i])) {
+			list = list_opened_by(request->query, argv[i]);
 			PV_TRY(add_option(request, argv[i], &next));
 			i += !next;
+		} else if (list) {
+			last_listed = request->options.count;
+			PV_TRY(add_value(request, list, argv[i]));
 		} else {
 			PV_TRY(add_word(request, argv[i]));
 		}
 	}
+	if (last_listed && request->front_end == PV_FRONT_COMMAND_LINE && !request->target)
+		reclaim_target(request, last_listed);
 	return pv_request_option(request, "help") ? NULL : check_complete(request);
 }
 
@@ -222,6 +251,25 @@ const char *pv_request_option(const struct pv_request *request, const char *name
 		if (!strcmp(option->name, name))
 			last = option->value;
 	return last;
+}
+
+const char *pv_request_nth_option(const struct pv_request *request, const char *name, size_t n)
+{
+	pv_vec_each(option, &request->options)
+		if (!strcmp(option->name, name) && !n--)
+			return option->value;
+	return NULL;
+}
+
+bool pv_request_spans_run(const struct pv_request *request)
+{
+	return request->query->spans_run && request->query->spans_run(request);
+}
+
+const char *pv_request_moment(const struct pv_request *request)
+{
+	const char *at = pv_request_option(request, "at");
+	return at || !pv_request_spans_run(request) ? at : "end";
 }
 
 struct pv_error *pv_request_number(const struct pv_request *request, const char *name,

@@ -23,6 +23,8 @@ const struct pv_option *pv_front_end_options(enum pv_front_end front_end);
 /* The option that a word such as --limit or --limit=5 names, in any front end. NULL if none. */
 const struct pv_option *pv_query_option(const struct pv_query *query, const char *word);
 
+bool pv_request_spans_run(const struct pv_request *request);
+
 /* "provenance inspect TARGET OBJECT [OPTIONS]" */
 void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, struct pv_text *out);
 

@@ -7,7 +7,7 @@
 
 #define PV_SAMPLING_OPTIONS                                                                        \
 	{"type", "TYPE", "spend the samples on this type alone"},                                  \
-		{"samples", "N", "how many objects to sample (default: 4000)"},                    \
+		{"samples", "N", "how many samples to take (default: 4000)"},                      \
 		{"exact", NULL, "trace every object, after saying how long that will take"},       \
 		{"seed", "N", "draw another sample (default: 1)"}, PV_BLAME_OPTIONS
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "render/counts.h"
 #include "render/sites.h"
 #include "render/table.h"
 
@@ -42,8 +43,18 @@ json_t *pv_json_functions(const struct pv_call_graph *graph, const char *unit)
 
 struct layout {
 	const char *unit;
+	void (*write)(struct pv_text *out, uint64_t amount);
+	const char *verb; /* after the total */
 	uint64_t total;
 };
+
+static void write_time(struct pv_text *out, uint64_t ns)
+{
+	if (ns < 999950000)
+		pv_text_printf(out, "%.*f ms", ns < 9995000 ? 2 : 1, (double)ns / 1e6);
+	else
+		pv_text_printf(out, "%.2f s", (double)ns / 1e9);
+}
 
 static uint64_t amount_of(const struct layout *layout, const json_t *object, const char *prefix)
 {
@@ -56,10 +67,10 @@ static void add_amount(struct pv_table *table, const struct layout *layout, uint
 {
 	pv_text_printf(pv_table_cell(table), "%.1f%%",
 		       100.0 * (double)amount / (double)PV_MAX(layout->total, 1));
-	pv_write_size(pv_table_cell(table), amount);
+	layout->write(pv_table_cell(table), amount);
 }
 
-static void write_name(struct pv_text *out, const json_t *function)
+void pv_write_function(struct pv_text *out, const json_t *function)
 {
 	bool is_named = pv_json_get_string(function, "function");
 	pv_text_printf(out, "%s", is_named ? "" : "(unnamed, near ");
@@ -76,7 +87,7 @@ static void write_flat(const json_t *functions, size_t rows, const struct layout
 		const json_t *function = json_array_get(functions, i);
 		add_amount(&table, layout, amount_of(layout, function, "self_"));
 		add_amount(&table, layout, amount_of(layout, function, "inclusive_"));
-		write_name(pv_table_cell(&table), function);
+		pv_write_function(pv_table_cell(&table), function);
 	}
 	pv_table_finish(&table, out);
 }
@@ -87,7 +98,7 @@ static void add_calls(struct pv_table *table, const json_t *calls, const struct 
 	for (size_t i = 0; i < PV_MIN(json_array_size(calls), CALLS_SHOWN); i++) {
 		add_amount(table, layout, amount_of(layout, json_array_get(calls, i), ""));
 		pv_text_printf(pv_table_cell(table), "    %s ", arrow);
-		write_name(&table->text, json_array_get(calls, i));
+		pv_write_function(&table->text, json_array_get(calls, i));
 	}
 }
 
@@ -101,19 +112,19 @@ static void write_graph(const json_t *functions, size_t rows, const struct layou
 			pv_table_headings(&table, (const char *[]){"", "", ""});
 		add_calls(&table, json_object_get(function, "callers"), layout, "from");
 		add_amount(&table, layout, amount_of(layout, function, "inclusive_"));
-		write_name(pv_table_cell(&table), function);
+		pv_write_function(pv_table_cell(&table), function);
 		add_calls(&table, json_object_get(function, "callees"), layout, "to");
 	}
 	pv_table_finish(&table, out);
 }
 
-void pv_write_calls(const json_t *document, struct pv_text *out)
+static void write_profile(const json_t *document, struct layout layout, struct pv_text *out)
 {
 	const json_t *functions = json_object_get(document, "functions");
 	size_t rows = PV_MIN(json_array_size(functions), pv_json_get_count(document, "limit"));
-	struct layout layout = {"bytes", pv_json_get_count(document, "bytes")};
-	pv_write_size(out, layout.total);
-	pv_text_printf(out, " has been allocated%s", rows ? ". Flat profile, from " : ".\n");
+	layout.total = amount_of(&layout, document, "");
+	layout.write(out, layout.total);
+	pv_text_printf(out, " %s%s", layout.verb, rows ? ". Flat profile, from " : ".\n");
 	if (!rows)
 		return;
 	pv_write_counted(out, pv_json_get_count(document, "samples"), "sample");
@@ -123,4 +134,23 @@ void pv_write_calls(const json_t *document, struct pv_text *out)
 		out,
 		"\nCall graph, with each function's callers above it and its callees below:\n");
 	write_graph(functions, rows, &layout, out);
+}
+
+void pv_write_calls(const json_t *document, struct pv_text *out)
+{
+	const char *by = pv_json_get_string(document, "by");
+	const json_t *counts = json_object_get(document, "counts");
+	if (by && !strcmp(by, "time"))
+		write_profile(
+			document,
+			(struct layout){"ns", write_time, "was spent outside system calls", 0},
+			out);
+	else if (by)
+		write_profile(document,
+			      (struct layout){"bytes", pv_write_size, "has been allocated", 0},
+			      out);
+	if (!counts)
+		return;
+	pv_text_printf(out, "%s", by ? "\n" : "");
+	pv_write_counts(counts, pv_json_get_count(document, "limit"), out);
 }

@@ -186,6 +186,7 @@ struct pv_function_entry {
 	pv_addr address;    /* each call that was not inlined comes here once */
 	const char *name;   /* in full */
 	const char *caveat; /* a sentence if some calls may go elsewhere, or NULL */
+	bool hides_caller;  /* the machine's stack has no return address there */
 };
 typedef PV_VEC(struct pv_function_entry) pv_function_entry_vec;
 
@@ -313,6 +314,9 @@ struct pv_runtime_ops {
 	const struct pv_contents_ops *contents;
 	const struct pv_history_ops *history;
 	const struct pv_turnover_ops *turnover;
+
+	/* Whether a function only passes its caller's call on to another. May be NULL. */
+	bool (*is_go_between)(struct pv_runtime *runtime, const struct pv_symbol *function);
 };
 
 /* The first member of each runtime. */

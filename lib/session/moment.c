@@ -3,6 +3,8 @@
 
 #include "session/survey.h"
 
+#define HEAP_IS_GONE "The heap is gone by `end`. It is last whole at `exit`."
+
 bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe)
 {
 	struct pv_symbol hook;
@@ -117,8 +119,14 @@ static struct pv_error *seek_end(struct pv_session *session)
 	PV_TRY(run_to(session, NULL, &reached));
 	if (pv_succeeded(pv_session_runtime(session, &runtime)) &&
 	    pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_FINISHED)
-		pv_session_warn(session, "The heap is gone by `end`. It is last whole at `exit`.");
+		pv_session_warn(session, HEAP_IS_GONE);
 	return NULL;
+}
+
+void pv_session_need_no_heap(struct pv_session *session)
+{
+	if (session->warnings.data && !strcmp(session->warnings.data, HEAP_IS_GONE "\n"))
+		pv_text_deinit(&session->warnings);
 }
 
 static struct pv_error *seek_default(struct pv_survey *survey, struct pv_session_moment *moment)

@@ -1,5 +1,6 @@
 #include "session/profile.h"
 
+#include "replay/play/replay.h"
 #include "session/internal.h"
 
 /* Rough, and only for saying how long to wait. */
@@ -17,6 +18,14 @@ struct pv_error *pv_session_require_direct(struct pv_session *session)
 		PV_ERR_UNSUPPORTED,
 		"This needs the direct timeline, which only the built-in replayer has. Record "
 		"the program with `provenance record`, without `--engine rr`.");
+}
+
+uint64_t pv_session_busy_ns(struct pv_session *session)
+{
+	const struct pv_recording_info *info = pv_replay_info(session->host.timeline);
+	uint64_t elapsed_ns = 0, cpu_ns = info->user_ns + info->system_ns;
+	pv_error_free(pv_session_time(session, &elapsed_ns));
+	return cpu_ns ? PV_MIN(elapsed_ns, cpu_ns) : elapsed_ns;
 }
 
 static void announce(void *context, uint64_t objects)

@@ -7,6 +7,8 @@
 
 /* Fails, saying why, unless the target is a recording on the built-in replayer. */
 struct pv_error *pv_session_require_direct(struct pv_session *session);
+/* Of such a recording: a guess, on the high side, at how long it computed up to the moment. */
+uint64_t pv_session_busy_ns(struct pv_session *session);
 /*
  * About the present moment, to which it comes back. The profile starts as {0}, and needs its deinit
  * even after a failure.

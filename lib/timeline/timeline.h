@@ -68,6 +68,9 @@ struct pv_clock {
 	uint64_t time_ns; /* since the recording began */
 };
 
+struct pv_time_sampler;
+struct pv_call_counter;
+
 /* After an error the position is unknown until the next `seek`. `seek` ignores a cancel. */
 struct pv_timeline_ops {
 	struct pv_error *(*run)(struct pv_timeline *timeline, const struct pv_run *run,
@@ -80,6 +83,11 @@ struct pv_timeline_ops {
 	/* These two come only with `cheap_steps`. The second goes to where that count begins. */
 	struct pv_error *(*clock)(struct pv_timeline *timeline, struct pv_clock *clock);
 	struct pv_error *(*seek_event)(struct pv_timeline *timeline, uint64_t event);
+	/* These two are in measure.h, and may be NULL. Neither moves the timeline. */
+	struct pv_error *(*sample_time)(struct pv_timeline *timeline,
+					struct pv_time_sampler *sampler);
+	struct pv_error *(*count_calls)(struct pv_timeline *timeline,
+					struct pv_call_counter *counter);
 };
 
 /* The first member of each kind of timeline. */

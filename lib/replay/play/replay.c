@@ -1,6 +1,8 @@
 #include "replay/play/replay.h"
 
+#include "replay/play/counter.h"
 #include "replay/play/probes.h"
+#include "replay/play/sampler.h"
 #include "replay/play/travel.h"
 
 static struct pv_player *player_of(struct pv_timeline *timeline)
@@ -114,8 +116,15 @@ static struct pv_error *read_clock(struct pv_timeline *timeline, struct pv_clock
 
 static const struct pv_target_ops target_ops = {
 	.read = read_memory, .threads = list_threads, .images = list_images};
-static const struct pv_timeline_ops timeline_ops = {
-	run, mark, seek, release, destroy, read_clock, pv_replay_seek_event};
+static const struct pv_timeline_ops timeline_ops = {run,
+						    mark,
+						    seek,
+						    release,
+						    destroy,
+						    read_clock,
+						    pv_replay_seek_event,
+						    pv_sample_time,
+						    pv_count_calls};
 
 struct pv_error *pv_replay_open(const char *directory, struct pv_progress *progress,
 				struct pv_timeline **timeline)

@@ -82,10 +82,13 @@ static struct pv_error *run(struct pv_task *task, int request, enum pv_task_stop
 struct pv_error *pv_task_resume(struct pv_task *task, bool step, enum pv_task_stop *stop)
 {
 	struct user_regs_struct kernel = {0};
+	const struct pv_regs before = task->regs;
 	if (task->regs_stale)
 		PV_TRY(set_regs(task, &task->regs));
 	PV_TRY(run(task, step ? PTRACE_SYSEMU_SINGLESTEP : PTRACE_SYSEMU, stop, &kernel));
 	pv_regs_from_kernel(&task->regs, &kernel);
+	bool moved = memcmp(&before, &task->regs, (PV_RIP + 1) * sizeof(uint64_t)) != 0;
+	task->tick_pc = *stop == PV_TASK_TICK && moved ? kernel.rip : 0;
 	task->regs.r[PV_EFLAGS] &= ~EFLAGS_TRAP;
 	task->regs_stale = *stop == PV_TASK_SYSCALL || (kernel.eflags & EFLAGS_TRAP);
 	if (*stop == PV_TASK_SYSCALL) {

@@ -31,8 +31,9 @@ struct pv_task {
 	int memory;
 	struct pv_regs regs; /* the truth; the kernel's copy is refreshed before each run */
 	bool regs_stale;
-	bool trapping; /* rdtsc and cpuid */
-	bool ticked;   /* the timer has fired */
+	bool trapping;	 /* rdtsc and cpuid */
+	bool ticked;	 /* the timer has fired */
+	pv_addr tick_pc; /* where it stopped the last run, if the task had moved; else 0 */
 	PV_VEC(struct pv_patch) patches;
 	pv_addr watched[PV_DEBUG_REGISTERS];
 	uint64_t dr7;

@@ -72,6 +72,7 @@ static const struct pv_runtime_ops ops = {
 	.totals = pv_ghc_totals,
 	.limits = pv_ghc_limits,
 	.find_function = pv_ghc_find_function,
+	.list_functions = pv_ghc_list_functions,
 	.starts = pv_ghc_starts,
 	.scan = pv_ghc_scan,
 	.outline = pv_ghc_outline,

@@ -312,7 +312,8 @@ static struct pv_error *choose(struct lookup *lookup, struct pv_function_entry *
 	*entry = (struct pv_function_entry){
 		.address = pv_ghc_past_checks(lookup->ghc, start),
 		.name = pv_ghc_string(lookup->ghc, "%s.%s", best->procedure->module, lookup->name),
-		.caveat = caveat_for(lookup, best, start)};
+		.caveat = caveat_for(lookup, best, start),
+		.hides_caller = true};
 	return NULL;
 }
 
@@ -324,6 +325,70 @@ struct pv_error *pv_ghc_find_function(struct pv_runtime *runtime, const char *te
 	pv_ghc_procedures_init(lookup.ghc, &lookup.procedures);
 	find_matches(&lookup, own_only);
 	struct pv_error *error = choose(&lookup, entry);
+	pv_vec_deinit(&lookup.matches);
+	pv_ghc_procedures_deinit(&lookup.procedures);
+	return pv_ghc_leave(lookup.ghc, error);
+}
+
+static bool is_listed(const pv_function_entry_vec *entries, pv_addr address)
+{
+	pv_vec_each(entry, entries)
+		if (entry->address == address)
+			return true;
+	return false;
+}
+
+/* A name that is no function with code of its own is passed over. */
+static struct pv_error *list_one(struct lookup *lookup, pv_function_entry_vec *entries)
+{
+	struct pv_function_entry entry = {0};
+	bool has_code = false;
+	lookup->matches.count = 0;
+	find_matches(lookup, false);
+	pv_vec_each(match, &lookup->matches)
+		has_code |= match->fit > FIT_PIECE;
+	if (!has_code)
+		return NULL;
+	PV_TRY(choose(lookup, &entry));
+	if (!is_listed(entries, entry.address))
+		pv_ghc_allocated(lookup->ghc, pv_vec_push(entries, entry));
+	return NULL;
+}
+
+static bool is_function(struct pv_ghc *ghc, const struct pv_ghc_procedure *procedure)
+{
+	return pv_ghc_is_function(pv_ghc_field(ghc, procedure->address + GHC_INFO_TYPE, 4));
+}
+
+/* The methods of several instances share a name, so each goes by the compiler's. */
+static void list_module(struct lookup *lookup, const char *module, pv_function_entry_vec *entries)
+{
+	lookup->module = module;
+	pv_vec_each(procedure, &lookup->procedures.list) {
+		if (strcmp(procedure->module, module) != 0 || !is_function(lookup->ghc, procedure))
+			continue;
+		const char *written = pv_ghc_source_name(procedure->name);
+		lookup->name =
+			written && !strstr(procedure->name, "$c") ? written : procedure->name;
+		lookup->text = pv_ghc_string(lookup->ghc, "%s.%s", module, lookup->name);
+		pv_error_free(list_one(lookup, entries));
+	}
+}
+
+struct pv_error *pv_ghc_list_functions(struct pv_runtime *runtime, const char *text,
+				       pv_function_entry_vec *entries)
+{
+	struct lookup lookup = {.ghc = pv_ghc_enter(runtime), .text = text};
+	struct pv_error *error = NULL;
+	size_t before = entries->count;
+	pv_ghc_procedures_init(lookup.ghc, &lookup.procedures);
+	list_module(&lookup, text, entries);
+	if (entries->count == before) {
+		lookup.text = text;
+		lookup.module = NULL;
+		split_name(&lookup);
+		error = list_one(&lookup, entries);
+	}
 	pv_vec_deinit(&lookup.matches);
 	pv_ghc_procedures_deinit(&lookup.procedures);
 	return pv_ghc_leave(lookup.ghc, error);

@@ -6,5 +6,7 @@
 
 struct pv_error *pv_ghc_find_function(struct pv_runtime *runtime, const char *text, bool own_only,
 				      struct pv_function_entry *entry);
+struct pv_error *pv_ghc_list_functions(struct pv_runtime *runtime, const char *text,
+				       pv_function_entry_vec *entries);
 
 #endif

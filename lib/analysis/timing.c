@@ -1,0 +1,140 @@
+#include "analysis/timing.h"
+
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/progress.h"
+#include "base/random.h"
+#include "timeline/measure.h"
+
+/* A sample disturbs the caches, so a short run is replayed again rather than sampled closer. */
+#define LEAST_GAP_NS 150000
+#define SURE_REPLAYS 3
+#define FURTHER_REPLAYS_NS UINT64_C(2000000000)
+/* All samples share this many frames, so that the few deep stacks can have what others leave. */
+#define FRAME_BUDGET 16000000
+#define LEAST_FRAMES 64
+
+struct sample {
+	size_t start, end; /* among the frames */
+	bool is_cut_short, is_unreadable;
+};
+
+struct taking {
+	struct pv_runtime *runtime;
+	uint64_t frames_each, frames_left;
+	pv_place_vec stack;
+	struct pv_map places; /* one of each */
+	PV_VEC(const struct pv_place *) frames;
+	PV_VEC(struct sample) samples;
+};
+
+static const struct pv_place *shared_place(struct taking *taking, const struct pv_place *place)
+{
+	const char *name = place->function ? place->function : "";
+	uint64_t key = XXH3_64bits_withSeed(name, strlen(name), place->pc);
+	const struct pv_place *known = pv_map_get(&taking->places, key);
+	if (known || !pv_map_remember(&taking->places, key, place, sizeof(*place)))
+		return known;
+	return pv_map_get(&taking->places, key);
+}
+
+static bool is_recursion(const struct pv_place *frame)
+{
+	return frame->pc == frame[-1].pc && frame->function == frame[-1].function;
+}
+
+static struct pv_error *take(void *context, const struct pv_thread *thread)
+{
+	struct taking *taking = context;
+	struct pv_runtime *runtime = taking->runtime;
+	pv_place_vec *stack = &taking->stack;
+	struct sample sample = {.start = taking->frames.count};
+	size_t limit = taking->frames_left += taking->frames_each;
+	stack->count = 0;
+	sample.is_unreadable = !pv_succeeded(runtime->ops->stack(runtime, thread, limit, stack));
+	sample.is_cut_short = stack->count >= limit;
+	taking->frames_left -= PV_MIN(stack->count, limit);
+	if (!stack->count) {
+		if (!pv_vec_push(stack, (struct pv_place){0}))
+			return pv_error_no_memory();
+		runtime->ops->place(runtime, thread->regs.r[PV_RIP], stack->items);
+	}
+	pv_vec_each(frame, stack) {
+		if (frame > stack->items && is_recursion(frame))
+			continue;
+		const struct pv_place *place = shared_place(taking, frame);
+		if (!place || !pv_vec_push(&taking->frames, place))
+			return pv_error_no_memory();
+	}
+	sample.end = taking->frames.count;
+	return pv_vec_push(&taking->samples, sample) ? NULL : pv_error_no_memory();
+}
+
+/* Each replay is a fair sample of the whole, so they can be pooled. */
+static struct pv_error *replay(struct pv_timeline *timeline,
+			       const struct pv_timing_options *options, struct taking *taking,
+			       struct pv_timing *timing)
+{
+	uint64_t deadline = pv_now_ns() + FURTHER_REPLAYS_NS;
+	double length_ns = (double)options->guess_ns;
+	for (uint64_t i = 0; taking->samples.count < options->samples &&
+			     (i < SURE_REPLAYS || pv_now_ns() < deadline);
+	     i++) {
+		size_t before = taking->samples.count;
+		double missing = (double)(options->samples - before);
+		double gap_ns = length_ns / (1.2 * missing + 3 * sqrt(missing));
+		struct pv_time_sampler sampler = {.mean_gap_ns =
+							  PV_MAX((uint64_t)gap_ns, LEAST_GAP_NS),
+						  .seed = pv_scramble(options->seed) + i,
+						  .take = take,
+						  .context = taking};
+		PV_TRY(timeline->ops->sample_time(timeline, &sampler));
+		timing->time_ns = i ? PV_MIN(timing->time_ns, sampler.time_ns) : sampler.time_ns;
+		timing->falls_short = sampler.falls_short;
+		length_ns = (double)PV_MIN(sampler.time_ns, (taking->samples.count - before + 1) *
+								    sampler.mean_gap_ns);
+		if (!sampler.time_ns)
+			break;
+	}
+	return NULL;
+}
+
+/* Any surplus is left out evenly. */
+static struct pv_error *build_graph(struct taking *taking, struct pv_timing *timing)
+{
+	for (uint64_t i = 0; i < timing->samples; i++) {
+		const struct sample *sample =
+			&taking->samples.items[(2 * i + 1) * taking->samples.count /
+					       (2 * timing->samples)];
+		taking->stack.count = 0;
+		for (size_t frame = sample->start; frame < sample->end; frame++)
+			if (!pv_vec_push(&taking->stack, *taking->frames.items[frame]))
+				return pv_error_no_memory();
+		PV_TRY(pv_call_graph_add(&timing->graph, &taking->stack,
+					 (double)timing->time_ns / (double)timing->samples, true));
+		timing->cut_short += sample->is_cut_short;
+		timing->unreadable += sample->is_unreadable;
+	}
+	pv_call_graph_sort(&timing->graph);
+	return NULL;
+}
+
+struct pv_error *pv_timing_take(struct pv_timeline *timeline, struct pv_runtime *runtime,
+				const struct pv_timing_options *options, struct pv_timing *timing)
+{
+	struct taking taking = {.runtime = runtime,
+				.frames_each =
+					PV_MAX(FRAME_BUDGET / 2 / options->samples, LEAST_FRAMES),
+				.frames_left = FRAME_BUDGET / 2};
+	struct pv_error *error = replay(timeline, options, &taking, timing);
+	timing->samples = PV_MIN(taking.samples.count, options->samples);
+	if (!error)
+		error = build_graph(&taking, timing);
+	pv_vec_deinit(&taking.stack);
+	pv_vec_deinit(&taking.frames);
+	pv_vec_deinit(&taking.samples);
+	pv_map_deinit(&taking.places, free);
+	return error;
+}

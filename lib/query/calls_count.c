@@ -1,0 +1,84 @@
+/* `calls --count` */
+#include "query/calls.h"
+#include "render/counts.h"
+#include "session/profile.h"
+
+/* Rough, and only for saying how long to wait: a program that does nothing but make calls. */
+#define WORST_SLOWDOWN 10
+#define SECONDS_FOR_A_MILLION_TRAPS 30
+#define SECOND_NS 1000000000
+
+static void announce(void *context, size_t functions, size_t traps)
+{
+	struct pv_session *session = context;
+	uint64_t busy_ns = pv_session_busy_ns(session);
+	struct pv_text text = {0};
+	pv_write_counted(&text, functions, "function");
+	pv_text_printf(&text, " will take about %" PRIu64 " s", busy_ns / SECOND_NS + 1);
+	if (busy_ns * WORST_SLOWDOWN >= SECOND_NS)
+		pv_text_printf(&text,
+			       ", or up to %" PRIu64 " s if the program does little but call",
+			       busy_ns * WORST_SLOWDOWN / SECOND_NS + 1);
+	if (traps) {
+		pv_text_printf(&text, ", and %d s more for each million passes of the ",
+			       SECONDS_FOR_A_MILLION_TRAPS);
+		pv_write_counted(&text, traps, "place");
+		pv_text_printf(&text, " where only a trap fits");
+	}
+	if (!text.failed)
+		pv_progress_notice(pv_session_progress(session),
+				   "Counting the calls of %s. Ctrl-C cancels.", text.data);
+	pv_text_deinit(&text);
+}
+
+static void check(struct pv_session *session, const struct pv_counts *counts)
+{
+	bool is_hidden = false, is_lost = false;
+	if (counts->falls_short)
+		pv_session_partial(session,
+				   "The counts stop before this moment, at the last breakpoint or "
+				   "event on the way to it. Ask at a breakpoint.");
+	pv_vec_each(count, &counts->functions) {
+		if (count->entry.caveat)
+			pv_session_warn(session, "%s", count->entry.caveat);
+		is_hidden |= count->entry.hides_caller && count->calls;
+		pv_vec_each(caller, &count->callers)
+			is_lost |= !caller->is_known && !count->entry.hides_caller;
+	}
+	if (is_hidden)
+		pv_session_warn(
+			session,
+			"Functions that are entered by a jump, with no return address, have "
+			"totals but no callers. Their totals include the tail calls that "
+			"they make of themselves. --by time shows callers.");
+	if (is_lost)
+		pv_session_warn(session,
+				"Some calls have an unknown caller: they came by a tail call from "
+				"code with no symbol, or from another library.");
+}
+
+static struct pv_error *count(struct pv_session *session, const struct pv_request *request,
+			      struct pv_counts *counts)
+{
+	struct pv_timeline *timeline;
+	const char *name;
+	PV_TRY(pv_session_require_direct(session));
+	PV_TRY(pv_session_timeline(session, &timeline));
+	PV_TRY(pv_session_runtime(session, &counts->runtime));
+	for (size_t i = 0; (name = pv_request_nth_option(request, "count", i)); i++)
+		PV_TRY(pv_counts_add(counts, name));
+	PV_TRY(pv_counts_take(counts, timeline));
+	check(session, counts);
+	return NULL;
+}
+
+struct pv_error *pv_calls_add_counts(struct pv_session *session, const struct pv_request *request,
+				     json_t *document)
+{
+	struct pv_counts counts = {.announce = announce, .context = session};
+	struct pv_error *error = count(session, request, &counts);
+	if (!error)
+		error = pv_json_add(document, json_pack("{so}", "counts", pv_json_counts(&counts)));
+	pv_counts_deinit(&counts);
+	return error;
+}
