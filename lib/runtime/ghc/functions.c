@@ -361,11 +361,14 @@ static bool is_function(struct pv_ghc *ghc, const struct pv_ghc_procedure *proce
 }
 
 /* The methods of several instances share a name, so each goes by the compiler's. */
-static void list_module(struct lookup *lookup, const char *module, pv_function_entry_vec *entries)
+static void list_module(struct lookup *lookup, const char *module, bool numbered,
+			pv_function_entry_vec *entries)
 {
 	lookup->module = module;
 	pv_vec_each(procedure, &lookup->procedures.list) {
-		if (strcmp(procedure->module, module) != 0 || !is_function(lookup->ghc, procedure))
+		if (strcmp(procedure->module, module) != 0 ||
+		    is_numbered(procedure->name) != numbered ||
+		    !is_function(lookup->ghc, procedure))
 			continue;
 		const char *written = pv_ghc_source_name(procedure->name);
 		lookup->name =
@@ -382,7 +385,9 @@ struct pv_error *pv_ghc_list_functions(struct pv_runtime *runtime, const char *t
 	struct pv_error *error = NULL;
 	size_t before = entries->count;
 	pv_ghc_procedures_init(lookup.ghc, &lookup.procedures);
-	list_module(&lookup, text, entries);
+	/* Where handle1 is the entry of `handle`, it is to have that name. */
+	list_module(&lookup, text, false, entries);
+	list_module(&lookup, text, true, entries);
 	if (entries->count == before) {
 		lookup.text = text;
 		lookup.module = NULL;
