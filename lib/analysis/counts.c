@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbols/sorted.h"
 #include "timeline/measure.h"
 
 static struct pv_error *add_symbol(struct pv_symbols *symbols, const char *name,
@@ -45,21 +46,16 @@ struct pv_error *pv_counts_add(struct pv_counts *counts, const char *name)
 	return error;
 }
 
-static int rising(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_address(const void *left, const void *right)
 {
 	const struct pv_count *a = left, *b = right;
-	return rising(a->entry.address, b->entry.address);
+	return PV_COMPARE(a->entry.address, b->entry.address);
 }
 
 static int by_calls(const void *left, const void *right)
 {
 	const struct pv_count *a = left, *b = right;
-	return a->calls == b->calls ? by_address(a, b) : rising(b->calls, a->calls);
+	return a->calls == b->calls ? by_address(a, b) : PV_COMPARE(b->calls, a->calls);
 }
 
 static int compare_names(const char *a, const char *b)
@@ -78,7 +74,7 @@ static int by_identity(const void *left, const void *right)
 static int callers_by_calls(const void *left, const void *right)
 {
 	const struct pv_caller *a = left, *b = right;
-	return a->calls == b->calls ? by_identity(a, b) : rising(b->calls, a->calls);
+	return a->calls == b->calls ? by_identity(a, b) : PV_COMPARE(b->calls, a->calls);
 }
 
 static void drop_repeats(struct pv_counts *counts)

@@ -3,9 +3,11 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "symbols/sorted.h"
+
 #define LONGEST_STRETCH 128
 #define SHORT_REACH 130
-#define MOST_CASES 4096
+#define MOST_CASES 65536
 #define TABLE_PIECE 64
 #define RSP 4
 #define RBP 5
@@ -111,6 +113,7 @@ struct pv_error *pv_code_map_init(struct pv_code_map *map, struct pv_symbols *sy
 void pv_code_map_deinit(struct pv_code_map *map)
 {
 	free(map->marks);
+	pv_vec_deinit(&map->tables);
 }
 
 bool pv_code_step(const struct pv_code_map *map, pv_addr address, struct pv_step *step)
@@ -136,10 +139,10 @@ static void mark_step(struct pv_code_map *map, const struct pv_step *step)
 
 /* Whatever reads as a table of addresses in the code, or of distances to it, is taken for one. */
 static void mark_table(struct pv_code_map *map, struct pv_target *target, pv_addr table,
-		       size_t width)
+		       uint64_t size, size_t width)
 {
 	uint8_t piece[TABLE_PIECE];
-	for (size_t at = 0; at < MOST_CASES * width; at += width) {
+	for (size_t at = 0; at < PV_MIN(size, MOST_CASES * width); at += width) {
 		if (at % sizeof(piece) == 0 &&
 		    !pv_succeeded(pv_target_read(target, table + at, piece, sizeof(piece))))
 			return;
@@ -153,8 +156,25 @@ static void mark_table(struct pv_code_map *map, struct pv_target *target, pv_add
 	}
 }
 
-bool pv_code_map_function(struct pv_code_map *map, struct pv_target *target,
-			  const struct pv_symbol *function)
+static int rising(const void *left, const void *right)
+{
+	return PV_COMPARE(*(const pv_addr *)left, *(const pv_addr *)right);
+}
+
+/* Each ends where the next begins, if not before. */
+static void mark_tables(struct pv_code_map *map, struct pv_target *target)
+{
+	pv_addr *tables = map->tables.items;
+	size_t count = map->tables.count;
+	pv_vec_sort(&map->tables, rising);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t size = i + 1 < count ? tables[i + 1] - tables[i] : UINT64_MAX;
+		mark_table(map, target, tables[i], size, sizeof(int32_t));
+		mark_table(map, target, tables[i], size, sizeof(pv_addr));
+	}
+}
+
+bool pv_code_map_function(struct pv_code_map *map, const struct pv_symbol *function)
 {
 	pv_addr at, end = function->address + function->size;
 	struct pv_step step;
@@ -167,10 +187,8 @@ bool pv_code_map_function(struct pv_code_map *map, struct pv_target *target,
 	for (at = function->address; pv_code_step(map, at, &step) && (at < end || step.is_padding);
 	     at += step.length) {
 		mark_step(map, &step);
-		if (may_switch && step.table) {
-			mark_table(map, target, step.table, sizeof(int32_t));
-			mark_table(map, target, step.table, sizeof(pv_addr));
-		}
+		if (may_switch && step.table)
+			map->failed |= !pv_vec_push(&map->tables, step.table);
 	}
 	return true;
 }
@@ -206,9 +224,10 @@ static void mark_long_jumps(struct pv_code_map *map)
 	}
 }
 
-void pv_code_map_finish(struct pv_code_map *map)
+struct pv_error *pv_code_map_finish(struct pv_code_map *map, struct pv_target *target)
 {
 	bool is_dead = false;
+	mark_tables(map, target);
 	mark_long_jumps(map);
 	for (uint8_t *marks = map->marks; marks < map->marks + map->text.size; marks++) {
 		is_dead |= (*marks & PV_CODE_AFTER_END) != 0;
@@ -217,4 +236,5 @@ void pv_code_map_finish(struct pv_code_map *map)
 		is_dead = *marks & PV_CODE_PADDING && !(*marks & PV_CODE_TARGET);
 		*marks = is_dead ? PV_CODE_FREE : *marks | PV_CODE_TARGET;
 	}
+	return map->failed ? pv_error_no_memory() : NULL;
 }

@@ -56,6 +56,8 @@ struct pv_code_map {
 	const struct pv_image *image;
 	struct pv_section text;
 	uint8_t *marks; /* one for each byte */
+	pv_addr_vec tables;
+	bool failed;
 };
 
 struct pv_error *pv_code_map_init(struct pv_code_map *map, struct pv_symbols *symbols,
@@ -82,14 +84,13 @@ static inline void pv_code_mark(struct pv_code_map *map, pv_addr address, unsign
 bool pv_code_step(const struct pv_code_map *map, pv_addr address, struct pv_step *step);
 
 /*
- * Takes in a function that has nothing but instructions in it, and the padding after it. Tables are
- * read from `target`. False, with nothing marked, if it does not decode.
+ * Takes in a function that has nothing but instructions in it, and the padding after it. False,
+ * with nothing marked, if it does not decode.
  */
-bool pv_code_map_function(struct pv_code_map *map, struct pv_target *target,
-			  const struct pv_symbol *function);
+bool pv_code_map_function(struct pv_code_map *map, const struct pv_symbol *function);
 /* Takes in the straight run from an address, in code that may have data in it. */
 void pv_code_map_stretch(struct pv_code_map *map, pv_addr address);
-/* After the last of those two. */
-void pv_code_map_finish(struct pv_code_map *map);
+/* After the last of those two. The tables of switches are read from `target`. */
+struct pv_error *pv_code_map_finish(struct pv_code_map *map, struct pv_target *target);
 
 #endif

@@ -102,7 +102,7 @@ static struct pv_error *prepare_image(struct counting *counting, struct pv_code_
 	if (!pv_vec_push(&counting->images, (struct pv_detours){.map = map}))
 		return pv_error_no_memory();
 	struct pv_detours *detours = &counting->images.items[counting->images.count - 1];
-	pv_code_map_finish(map);
+	PV_TRY(pv_code_map_finish(map, &counting->rerun.player->target));
 	PV_TRY(pv_detours_plan(detours, &counting->hooks, &room.size));
 	if (!detours->all.count)
 		return NULL;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "symbols/sorted.h"
+
 #define CALL 0xe8
 #define CALL_LENGTH 5
 #define PLT_ENTRY 16
@@ -16,8 +18,7 @@ struct choice {
 
 static int by_address(const void *left, const void *right)
 {
-	pv_addr a = *(const pv_addr *)left, b = *(const pv_addr *)right;
-	return (a > b) - (a < b);
+	return PV_COMPARE(*(const pv_addr *)left, *(const pv_addr *)right);
 }
 
 static int in_running_order(const void *left, const void *right)
@@ -73,12 +74,28 @@ static bool map_function(void *context, const struct pv_symbol *symbol)
 	if (!map || !symbol->is_function || !symbol->size ||
 	    (pv_code_marks(map, symbol->address) & seen) == seen ||
 	    !pv_symbols_function(counter->symbols, symbol->address, &frame) ||
-	    !pv_code_map_function(map, choice->target, symbol))
+	    !pv_code_map_function(map, symbol))
 		return true;
 	choice->failed = !pv_vec_push(&choice->functions, *symbol) ||
-			 (counter->is_go_between(counter->context, symbol) &&
+			 (symbol->name && counter->is_go_between(counter->context, symbol) &&
 			  !pv_vec_push(&choice->hooks->go_betweens, symbol->address));
 	return !choice->failed;
+}
+
+/* Functions that have lost their symbols lie between those that have not. */
+static void map_nameless(struct choice *choice)
+{
+	for (size_t i = 0; !choice->failed && i < choice->functions.count; i++) {
+		const struct pv_symbol *before = &choice->functions.items[i];
+		const struct pv_code_map *map = map_at(choice->hooks, before->address);
+		pv_addr at = before->address + before->size;
+		struct pv_symbol next;
+		while (pv_code_marks(map, at) & PV_CODE_PADDING)
+			at++;
+		if (!(pv_code_marks(map, at) & PV_CODE_START) &&
+		    pv_symbols_function(choice->counter->symbols, at, &next) && next.address == at)
+			map_function(choice, &next);
+	}
 }
 
 /* Where a stub of the PLT now leads. Any other address is given back. */
@@ -225,15 +242,13 @@ struct pv_error *pv_hooks_choose(struct pv_hooks *hooks, struct pv_target *targe
 	}
 	if (wants_callers)
 		pv_symbols_each(counter->symbols, map_function, &choice);
-	if (hooks->go_betweens.count)
-		qsort(hooks->go_betweens.items, hooks->go_betweens.count, sizeof(pv_addr),
-		      by_address);
+	map_nameless(&choice);
+	pv_vec_sort(&hooks->go_betweens, by_address);
 	pv_vec_each(function, &choice.functions)
 		hook_transfers(&choice, function);
 	pv_vec_deinit(&choice.functions);
 	hook_entries(&choice);
-	if (hooks->all.count)
-		qsort(hooks->all.items, hooks->all.count, sizeof(struct pv_hook), in_running_order);
+	pv_vec_sort(&hooks->all, in_running_order);
 	return choice.failed ? pv_error_no_memory() : NULL;
 }
 
@@ -248,15 +263,7 @@ void pv_hooks_deinit(struct pv_hooks *hooks)
 
 size_t pv_hooks_from(const struct pv_hooks *hooks, pv_addr address)
 {
-	size_t low = 0, high = hooks->all.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (hooks->all.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pv_vec_count_up_to(&hooks->all, address - 1);
 }
 
 bool pv_hooks_explain(const struct pv_hooks *hooks, struct pv_target *target,
