@@ -1,0 +1,201 @@
+"""`calls --by time` and `calls --count`, against programs that know their own shares and calls."""
+import collections
+import os
+import re
+
+import pytest
+
+from harness import documents, provenance, query, replay
+
+STUBS = "ocaml/calls_stubs.c"
+ROUNDS, DEPTH = 20000, 20
+
+
+def build_with_stubs(build, source):
+    return build(source, "calls_stubs.c", beside=(STUBS,))
+
+
+@pytest.fixture(scope="module")
+def counted(build, record):
+    return record(build_with_stubs(build, "ocaml/calls_counted.ml"), ROUNDS, DEPTH)
+
+
+@pytest.fixture(scope="module")
+def timed(build, record):
+    return record(build_with_stubs(build, "ocaml/calls_timed.ml"), 600000, 10).directory
+
+
+@pytest.fixture(scope="module")
+def haskell(build, record):
+    # A small nursery, so that many heap checks fail.
+    return record(build("Calls.hs"), "+RTS", "-A16k").directory
+
+
+def short(name):
+    return name.rpartition(".")[2]
+
+
+def edges(document):
+    """{(callee, caller, kind): count}, as calls_counted.ml prints them."""
+    found = collections.Counter()
+    for function in document["counts"]:
+        callee = short(function["function"])
+        assert function["calls"] == sum(caller["calls"] for caller in function["callers"])
+        found[callee, callee, "loop"] += function["loops"]
+        for caller in function["callers"]:
+            name = short(caller["function"])
+            found[callee, name, "tail"] += caller["tail_calls"]
+            found[callee, name, "call"] += caller["calls"] - caller["tail_calls"]
+    return +found
+
+
+def reported(recording):
+    return {tuple(line.split()[:3]): int(line.split()[3])
+            for line in recording.stdout.splitlines()}
+
+
+def totals(document):
+    return {function["function"]: function["calls"] for function in document["counts"]}
+
+
+def test_a_module_is_counted_as_it_counts_itself(counted):
+    document = query("calls", counted.directory, "--count", "Calls_counted", "calls_in_c",
+                     "calls_cramped")
+    found, truth = edges(document), reported(counted)
+    assert len(truth) == 17 and {edge: found[edge] for edge in truth} == truth
+    assert {edge for edge in found if edge[0] in ("leaf", "same", "add", "odd")} <= set(truth)
+    assert totals(document)["Calls_counted.round"] == ROUNDS
+    assert totals(document)["Calls_counted.never"] == 0
+    assert (document["moment"], document["by"], document["partial"]) == ("end", None, False)
+
+
+def test_tail_calls_from_functions_that_are_not_counted(counted):
+    document = query("calls", "--count", "leaf", "Calls_counted.add", counted.directory)
+    assert edges(document) == {edge: count for edge, count in reported(counted).items()
+                               if edge[0] in ("leaf", "add")}
+
+
+def test_counting_changes_no_memory(build, tmp_path):
+    program = build_with_stubs(build, "ocaml/calls_counted.ml")
+    provenance("record", "-o", tmp_path / "run", "--", program, 100, 5,
+               env={**os.environ, "PROVENANCE_CHECK_ALL_MEMORY": "1"})
+    document = query("calls", tmp_path / "run", "--count", "Calls_counted", "Stdlib", "Hashtbl",
+                     "caml_apply2", "caml_c_call", "malloc", "write")
+    assert totals(document)["Calls_counted.round"] == 100
+    assert totals(document)["write"] == 1
+
+
+def test_the_text_says_first_how_long(counted):
+    result = provenance("calls", counted.directory, "--count", "spin", "leaf", "calls_cramped")
+    assert re.match(r"Counting the calls of 3 functions will take about \d+ s.* the 1 place where "
+                    r"only a trap fits", result.stderr)
+    assert re.search(r"\b1  Calls_counted.spin at \S+, and 20,000 loops", result.stdout)
+    assert re.search(r"20,000 +from Calls_counted.jump1 \(20,000 tail calls\)", result.stdout)
+
+
+@pytest.mark.parametrize("name", ["Calls_counted.round", "calls_cramped"])
+def test_a_moment_bounds_the_counts(counted, name):
+    document = query("calls", counted.directory, "--count", name, "--at", f"break:{name}:500")
+    assert totals(document) == {name: 499} and not document["partial"]
+
+
+def test_a_hundred_million_calls(build, record):
+    recording = record(build_with_stubs(build, "ocaml/calls_counted.ml"), 1, 38)
+    found = edges(query("calls", recording.directory, "--count", "fib"))
+    assert found["fib", "fib", "call"] == reported(recording)["fib", "fib", "call"] > 10**8
+
+
+def test_threads_and_signals(build, record):
+    each = 10**7
+    recording = record(build("ocaml/calls_threads.ml"), each)
+    found = edges(query("calls", recording.directory, "--count", "leaf", "relay"))
+    assert found == +collections.Counter({("leaf", "relay", "tail"): 3 * each,
+                                          ("relay", "work", "call"): 3 * each,
+                                          ("leaf", "handler", "call"): int(recording.stdout)})
+
+
+def test_in_gdb_the_session_stays_where_it_is(counted):
+    ask = "provenance calls --count Calls_counted.round --json"
+    output = replay(counted.directory, "print $pc", ask, "provenance calls --by time --samples 5",
+                    "print $pc", "stepi 3", ask, at="break:Calls_counted.round:500").stdout
+    exact, stepped = documents(output)
+    assert totals(exact) == {"Calls_counted.round": 499} and not exact["partial"]
+    assert stepped["partial"] and "stop before this moment" in " ".join(stepped["warnings"])
+    before, after = re.findall(r"^\$\d = (.*)", output, re.MULTILINE)
+    assert before == after and "Flat profile" in output
+
+
+def test_haskell_has_totals_and_no_callers(haskell):
+    document = query("calls", haskell, "--count", "Main", "Callees.handle", "total")
+    assert totals(document).items() >= {"Main.handle": 3000, "Main.step": 11, "Main.depth": 5001,
+                                        "Main.go": 21, "Callees.handle": 2,
+                                        "Callees.total": 3}.items()
+    assert not any(caller["known"] for function in document["counts"]
+                   for caller in function["callers"])
+    assert "totals but no callers" in " ".join(document["warnings"])
+
+
+def test_c_in_a_haskell_program_has_callers(haskell):
+    document = query("calls", haskell, "--count", "GarbageCollect")
+    function, = document["counts"]
+    assert function["calls"] == document["moment_details"]["collections"] > 0
+    assert function["callers"][0]["function"].startswith("scheduleDoGC")
+
+
+@pytest.mark.parametrize("words, code, message", [
+    ("--count Calls_counted.nothing", "unknown-function", "Calls_counted.nothing"),
+    ("--count strlen", "unsupported", "indirect function"),
+    ("--count leaf --samples 5", "usage", "takes no samples"),
+    ("--by time --type string", "usage", "only for --by bytes"),
+    ("--by time --samples 0", "usage", "from 1 to"),
+    ("--by luck", "usage", "bytes or time")])
+def test_refusals(counted, words, code, message):
+    error = query("calls", counted.directory, *words.split(),
+                  status=2 if code == "usage" else 1)["error"]
+    assert error["code"] == code and message in error["message"]
+
+
+def by_name(document):
+    return {function["function"]: function for function in document["functions"]}
+
+
+def test_shares_follow_the_work_and_not_the_replayers_stops(timed):
+    """The limits are five standard errors, and more."""
+    document = query("calls", timed, "--by", "time", "--samples", 3000,
+                     "--at", "break:Calls_timed.finished")
+    functions = by_name(document)
+    burn = functions["calls_burn"]
+    assert document["samples"] == 3000 and document["functions"][0] is burn
+    assert burn["self_ns"] > 0.9 * document["ns"]
+    shares = {short(caller["function"]): caller["ns"] / burn["self_ns"]
+              for caller in burn["callers"]}
+    for name, share in {"half": 1 / 2, "quarter": 1 / 4, "noisy": 1 / 8, "eighth": 1 / 8}.items():
+        inclusive = functions["Calls_timed." + name]["inclusive_ns"] / document["ns"]
+        assert inclusive == pytest.approx(share, abs=0.06), (name, shares)
+    assert "Calls_timed.sorting" not in functions
+    # Each is on the stack 300 times.
+    for name in "ping", "pong":
+        assert (functions["Calls_timed." + name]["inclusive_ns"] ==
+                pytest.approx(functions["Calls_timed.quarter"]["inclusive_ns"], rel=0.02))
+
+
+def test_the_whole_run_with_its_libraries(timed):
+    document = query("calls", timed, "--by", "time", "--samples", 1000, "--count", "sorting")
+    functions = by_name(document)
+    assert document["moment"] == "end" and totals(document) == {"Calls_timed.sorting": 10}
+    assert any(str(name).startswith("Stdlib.List.") for name in functions)
+    assert functions["caml_main"]["inclusive_ns"] > 0.95 * document["ns"]
+    assert (sum(function["self_ns"] for function in document["functions"]) ==
+            pytest.approx(document["ns"], rel=1e-4))
+    text = provenance("calls", timed, "--by", "time", "--samples", 200).stdout
+    assert re.search(r"Flat profile, from 200 samples:\n.*\n.* calls_burn\n", text)
+    assert re.search(r"from Calls_timed.half\n", text)
+
+
+def test_haskell_by_time(build, record):
+    directory = record(build("Modules.hs"), 100000, 1231).directory
+    document = query("calls", directory, "--by", "time", "--samples", 500)
+    functions = by_name(document)
+    assert document["samples"] == 500 and document["warnings"] == []
+    assert functions["GarbageCollect"]["inclusive_ns"] >= functions["evacuate"]["inclusive_ns"] > 0
+    assert functions["Main.fromParser"]["inclusive_ns"] > 0
