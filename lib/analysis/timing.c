@@ -10,6 +10,8 @@
 
 /* A sample disturbs the caches, so a short run is replayed again rather than sampled closer. */
 #define LEAST_GAP_NS 150000
+/* The total time is worked out from the number of samples, so a few are not enough. */
+#define LEAST_TAKEN 1000
 #define SURE_REPLAYS 3
 #define FURTHER_REPLAYS_NS UINT64_C(2000000000)
 /* All samples share this many frames, so that the few deep stacks can have what others leave. */
@@ -78,12 +80,12 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 			       struct pv_timing *timing)
 {
 	uint64_t deadline = pv_now_ns() + FURTHER_REPLAYS_NS;
-	double length_ns = (double)options->guess_ns;
-	for (uint64_t i = 0; taking->samples.count < options->samples &&
-			     (i < SURE_REPLAYS || pv_now_ns() < deadline);
-	     i++) {
-		size_t before = taking->samples.count;
-		double missing = (double)(options->samples - before);
+	double length_ns = (double)options->guess_ns, samples_per_ns = 0;
+	for (uint64_t i = 0; taking->samples.count < options->samples; i++) {
+		if (i >= SURE_REPLAYS && (!taking->samples.count || pv_now_ns() > deadline))
+			break;
+		double missing =
+			(double)(PV_MAX(options->samples, LEAST_TAKEN) - taking->samples.count);
 		double gap_ns = length_ns / (1.2 * missing + 3 * sqrt(missing));
 		struct pv_time_sampler sampler = {.mean_gap_ns =
 							  PV_MAX((uint64_t)gap_ns, LEAST_GAP_NS),
@@ -91,12 +93,10 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 						  .take = take,
 						  .context = taking};
 		PV_TRY(timeline->ops->sample_time(timeline, &sampler));
-		timing->time_ns = i ? PV_MIN(timing->time_ns, sampler.time_ns) : sampler.time_ns;
+		samples_per_ns += 1 / (double)sampler.mean_gap_ns;
+		length_ns = (double)taking->samples.count / samples_per_ns;
+		timing->time_ns = (uint64_t)length_ns;
 		timing->falls_short = sampler.falls_short;
-		length_ns = (double)PV_MIN(sampler.time_ns, (taking->samples.count - before + 1) *
-								    sampler.mean_gap_ns);
-		if (!sampler.time_ns)
-			break;
 	}
 	return NULL;
 }
@@ -124,10 +124,11 @@ static struct pv_error *build_graph(struct taking *taking, struct pv_timing *tim
 struct pv_error *pv_timing_take(struct pv_timeline *timeline, struct pv_runtime *runtime,
 				const struct pv_timing_options *options, struct pv_timing *timing)
 {
-	struct taking taking = {.runtime = runtime,
-				.frames_each =
-					PV_MAX(FRAME_BUDGET / 2 / options->samples, LEAST_FRAMES),
-				.frames_left = FRAME_BUDGET / 2};
+	struct taking taking = {
+		.runtime = runtime,
+		.frames_each = PV_MAX(FRAME_BUDGET / 2 / PV_MAX(options->samples, LEAST_TAKEN),
+				      LEAST_FRAMES),
+		.frames_left = FRAME_BUDGET / 2};
 	struct pv_error *error = replay(timeline, options, &taking, timing);
 	timing->samples = PV_MIN(taking.samples.count, options->samples);
 	if (!error)

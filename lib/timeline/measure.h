@@ -6,13 +6,12 @@
 
 /* Stops the program at random, evenly over the time that it spends in its own instructions. */
 struct pv_time_sampler {
-	uint64_t mean_gap_ns;
+	uint64_t mean_gap_ns; /* so each sample stands for this much of that time */
 	uint64_t seed;
 	/* The timeline's target is at the sample while this runs. */
 	struct pv_error *(*take)(void *context, const struct pv_thread *thread);
 	void *context;
 
-	uint64_t time_ns; /* the result: how long those instructions took */
 	bool falls_short; /* it ended at an earlier moment, as this one has no way to it */
 };
 

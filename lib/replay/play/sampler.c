@@ -7,23 +7,18 @@
 #include "replay/play/sampler.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "base/random.h"
 #include "replay/play/rerun.h"
 
 /* A tick that is seen this late came while another process had the CPU. */
 #define LATE_NS 500000
-#define SECOND_NS UINT64_C(1000000000)
 
 struct sampling {
 	struct pv_rerun rerun;
 	struct pv_time_sampler *sampler;
 	uint64_t random;
 	uint64_t due_ns;
-	clockid_t clock; /* the task's CPU time */
-	/* The CPU time of all runs from one stop to the next, their number, and the least. */
-	uint64_t spent_ns, runs, least_ns;
 };
 
 static struct pv_error *set_timer(struct sampling *sampling)
@@ -35,13 +30,6 @@ static struct pv_error *set_timer(struct sampling *sampling)
 	return NULL;
 }
 
-static uint64_t cpu_ns(const struct sampling *sampling)
-{
-	struct timespec time = {0};
-	clock_gettime(sampling->clock, &time);
-	return time.tv_sec * SECOND_NS + time.tv_nsec;
-}
-
 static struct pv_error *next(struct pv_rerun *rerun, enum pv_outcome *outcome)
 {
 	struct sampling *sampling = (struct sampling *)rerun;
@@ -49,16 +37,10 @@ static struct pv_error *next(struct pv_rerun *rerun, enum pv_outcome *outcome)
 	/* The runner takes each tick for a tenth of a second of waiting for a loop to end. */
 	rerun->runner.quiet_ticks = 0;
 	task->tick_pc = 0;
-	uint64_t before = cpu_ns(sampling);
 	PV_TRY(pv_runner_next(&rerun->runner, outcome));
-	bool is_late = pv_now_ns() > sampling->due_ns + LATE_NS;
-	uint64_t spent = cpu_ns(sampling) - before;
-	if (spent) {
-		sampling->spent_ns += spent;
-		sampling->least_ns = sampling->runs++ ? PV_MIN(sampling->least_ns, spent) : spent;
-	}
 	if (*outcome != PV_OUTCOME_TICK)
 		return NULL;
+	bool is_late = pv_now_ns() > sampling->due_ns + LATE_NS;
 	/* The pc has been put back if the tick came in a lookout. */
 	if (!is_late && task->tick_pc && task->tick_pc == task->regs.r[PV_RIP]) {
 		struct pv_thread thread = {rerun->machine->thread, task->regs};
@@ -73,14 +55,10 @@ struct pv_error *pv_sample_time(struct pv_timeline *timeline, struct pv_time_sam
 	static const struct pv_rerun_ops ops = {.activity = "Sampling", .next = next};
 	struct sampling sampling = {.sampler = sampler, .random = pv_scramble(sampler->seed)};
 	struct pv_error *error = pv_rerun_init(&sampling.rerun, (struct pv_player *)timeline, &ops);
-	if (!error && clock_getcpuclockid(sampling.rerun.machine->task.pid, &sampling.clock))
-		error = pv_error(PV_ERR_SYSTEM, "Cannot read the replaying process's CPU time.");
 	if (!error)
 		error = set_timer(&sampling);
 	if (!error)
 		error = pv_rerun_go(&sampling.rerun);
-	/* The shortest run is all but wholly the cost of a stop. */
-	sampler->time_ns = sampling.spent_ns - sampling.runs * sampling.least_ns;
 	sampler->falls_short = sampling.rerun.falls_short;
 	pv_rerun_deinit(&sampling.rerun);
 	return error;
