@@ -80,13 +80,14 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 			       struct pv_timing *timing)
 {
 	uint64_t deadline = pv_now_ns() + FURTHER_REPLAYS_NS;
-	double length_ns = (double)options->guess_ns, samples_per_ns = 0;
-	for (uint64_t i = 0; taking->samples.count < options->samples; i++) {
+	double length_ns = (double)options->guess_ns, samples_per_ns = 0, intrusions = 0;
+	uint64_t wanted = PV_MAX(options->samples, LEAST_TAKEN / 4);
+	for (uint64_t i = 0; taking->samples.count < wanted; i++) {
 		if (i >= SURE_REPLAYS && (!taking->samples.count || pv_now_ns() > deadline))
 			break;
 		double missing =
 			(double)(PV_MAX(options->samples, LEAST_TAKEN) - taking->samples.count);
-		double gap_ns = length_ns / (1.2 * missing + 3 * sqrt(missing));
+		double gap_ns = length_ns / (1.5 * missing + 3 * sqrt(missing));
 		struct pv_time_sampler sampler = {.mean_gap_ns =
 							  PV_MAX((uint64_t)gap_ns, LEAST_GAP_NS),
 						  .seed = pv_scramble(options->seed) + i,
@@ -96,6 +97,8 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 		samples_per_ns += 1 / (double)sampler.mean_gap_ns;
 		length_ns = (double)taking->samples.count / samples_per_ns;
 		timing->time_ns = (uint64_t)length_ns;
+		intrusions += (double)sampler.intrusions;
+		timing->intruded_ns = (uint64_t)(intrusions / samples_per_ns);
 		timing->falls_short = sampler.falls_short;
 	}
 	return NULL;

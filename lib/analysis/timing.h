@@ -14,6 +14,8 @@ struct pv_timing_options {
 struct pv_timing {
 	struct pv_call_graph graph;
 	uint64_t time_ns;
+	uint64_t
+		intruded_ns; /* left out of that, as the replayer's own, and hard to part from it */
 	uint64_t samples;    /* as many as were asked for, unless the run is too short */
 	uint64_t cut_short;  /* of them, those whose stacks were too deep to read whole */
 	uint64_t unreadable; /* and those whose stacks the runtime could not follow */

@@ -31,6 +31,13 @@ static void check(struct pv_session *session, const struct pv_timing_options *op
 				"The run is too short for %" PRIu64 " samples, and gave %" PRIu64
 				". Record a longer one for finer shares.",
 				options->samples, timing->samples);
+	if (timing->intruded_ns > timing->time_ns / 50)
+		pv_session_warn(
+			session,
+			"The recorder preempted a tight loop, which the replay has to watch with "
+			"code of its own. That code's time is left out, but it runs amid the "
+			"loop's, "
+			"whose time may be off by a third.");
 	if (timing->cut_short > timing->samples / 100)
 		pv_session_warn(
 			session,

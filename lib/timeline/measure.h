@@ -12,6 +12,8 @@ struct pv_time_sampler {
 	struct pv_error *(*take)(void *context, const struct pv_thread *thread);
 	void *context;
 
+	/* Ticks that were dropped in code of the timeline's own, which runs amid the program's. */
+	uint64_t intrusions;
 	bool falls_short; /* it ended at an earlier moment, as this one has no way to it */
 };
 

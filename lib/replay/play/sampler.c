@@ -40,9 +40,11 @@ static struct pv_error *next(struct pv_rerun *rerun, enum pv_outcome *outcome)
 	PV_TRY(pv_runner_next(&rerun->runner, outcome));
 	if (*outcome != PV_OUTCOME_TICK)
 		return NULL;
-	bool is_late = pv_now_ns() > sampling->due_ns + LATE_NS;
+	bool is_fair = task->tick_pc && pv_now_ns() <= sampling->due_ns + LATE_NS;
 	/* The pc has been put back if the tick came in a lookout. */
-	if (!is_late && task->tick_pc && task->tick_pc == task->regs.r[PV_RIP]) {
+	if (is_fair && task->tick_pc != task->regs.r[PV_RIP]) {
+		sampling->sampler->intrusions++;
+	} else if (is_fair) {
 		struct pv_thread thread = {rerun->machine->thread, task->regs};
 		rerun->player->target.epoch++;
 		PV_TRY(sampling->sampler->take(sampling->sampler->context, &thread));
