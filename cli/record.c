@@ -15,6 +15,7 @@
 #include "replay/record/record.h"
 #include "rr.h"
 #include "runtime/runtime.h"
+#include "runtime/safe_point.h"
 
 /* As env and timeout use it: every other status is the program's. */
 #define OWN_FAILURE 125
@@ -117,6 +118,22 @@ static void catch_segv(void (*handler)(int))
 	unblock(SIGSEGV);
 }
 
+/* The recorder and the runtimes know nothing of each other. */
+static bool find_safe_place(struct pv_symbols *symbols, struct pv_safe_place *place)
+{
+	struct pv_safe_point point;
+	if (!pv_safe_point_find(symbols, &point))
+		return false;
+	*place = (struct pv_safe_place){.code = point.function,
+					.counter_count = point.counter_count,
+					.base = point.base,
+					.relax = point.relax.address,
+					.relax_size = point.relax.size};
+	_Static_assert(sizeof(point.counters) <= sizeof(place->counters), "room for the counters");
+	memcpy(place->counters, point.counters, sizeof(point.counters));
+	return true;
+}
+
 static int end_as(int wait_status)
 {
 	if (WIFEXITED(wait_status))
@@ -137,6 +154,7 @@ struct pv_error *pv_record_command_line(int argc, char **argv, struct pv_recorde
 					    .native_cpuid = is_set("PROVENANCE_NATIVE_CPUID"),
 					    .notice = say,
 					    .language_of = pv_runtime_language_of,
+					    .find_safe_place = find_safe_place,
 					    .catch_segv = catch_segv};
 	bool with_rr = false;
 	struct pv_record_result result = {0};

@@ -32,6 +32,8 @@ bool pv_instruction_decode(const uint8_t *code, size_t size, struct pv_instructi
 		.length = decoded.length,
 		.changes_more_than_registers = is_x87,
 		.is_pause = decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE && decoded.length == 2,
+		.is_branch = decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
+			     decoded.meta.category != ZYDIS_CATEGORY_CALL,
 		.is_repeated = decoded.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
 						     ZYDIS_ATTRIB_HAS_REPNE),
 		.is_special = is_special(&decoded)};

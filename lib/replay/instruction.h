@@ -11,6 +11,7 @@ struct pv_instruction {
 	unsigned length;
 	bool changes_more_than_registers; /* it may store, or use the x87 stack */
 	bool is_pause;
+	bool is_branch;	  /* a jump or a return: the next instruction may never be reached */
 	bool is_repeated; /* a string instruction with a rep prefix */
 	bool is_special;  /* it enters the kernel, traps, or sees the trap flag */
 	/* A jump fits over it, and it does the same elsewhere once `relative_at` is adjusted. */

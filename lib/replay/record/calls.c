@@ -91,6 +91,7 @@ static void start(struct pv_recorder *recorder, struct pv_tracee *thread, bool r
 
 void pv_call_enter(struct pv_recorder *recorder, struct pv_tracee *thread)
 {
+	pv_safe_point_cancel(thread);
 	if (thread->call.restarting) {
 		start(recorder, thread, true);
 		return;

@@ -155,7 +155,8 @@ static void add_all(struct hashing *hashing, enum pv_event_kind kind)
 {
 	struct pv_recorder *recorder = hashing->recorder;
 	const struct pv_tracee *thread = hashing->thread;
-	if (recorder->options->check_all_memory || kind == PV_EVENT_PREEMPTED) {
+	if (recorder->options->check_all_memory ||
+	    (kind == PV_EVENT_PREEMPTED && !recorder->checks.clues_suffice)) {
 		pv_checks_each_page(recorder, thread, add_page, hashing);
 		return;
 	}
@@ -167,6 +168,9 @@ static void add_all(struct hashing *hashing, enum pv_event_kind kind)
 	add(hashing, (struct pv_range){top, PV_MIN(STACK_BYTES, pv_page_up(top + 1) - top)});
 	if (kind == PV_EVENT_SYSCALL)
 		add(hashing, pv_call_input(recorder, &thread->call));
+	for (size_t i = 0; kind == PV_EVENT_PREEMPTED && i < recorder->checks.clue_count; i++)
+		add(hashing,
+		    (struct pv_range){recorder->checks.clues[i].address, sizeof(uint64_t)});
 	if (recorder->log.last_event_ns - recorder->checks.sample_ns > SAMPLE_EVERY_NS)
 		add_sample(hashing);
 }

@@ -99,13 +99,18 @@ static struct pv_error *log_mappings(struct pv_recorder *recorder, pid_t tid, ui
 	read_interpreter(link.text, program.interpreter);
 	*file = program.file = pv_files_keep(recorder, link.text, program.name, false);
 	pv_region_vec regions = {0};
+	struct pv_image image = {.path = link.text, .name = program.name, .is_program = true};
 	struct pv_error *error = pv_proc_regions(tid, &regions);
 	pv_vec_each(region, &regions) {
 		log_region(recorder, &program, region);
 		if (strcmp(region->name, "[vdso]") == 0)
 			find_syscall_instruction(recorder, region);
+		if (!image.address && strcmp(region->name, program.name) == 0)
+			image.address = region->start;
 	}
 	pv_regions_deinit(&regions);
+	if (image.address && recorder->recording)
+		pv_safe_point_seek(recorder, &image);
 	return error;
 }
 

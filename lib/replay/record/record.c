@@ -45,6 +45,7 @@ static void advance(struct pv_recorder *recorder, struct pv_tracee *thread)
 	}
 	pv_signals_send_again(thread);
 	thread->phase = PV_PHASE_RUNNING;
+	thread->approach.passed = false;
 	pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
 }
 
@@ -88,6 +89,12 @@ static bool has_work(const struct pv_recorder *recorder)
 	return !recorder->exited;
 }
 
+static void idle(struct pv_recorder *recorder, uint64_t longest_ns)
+{
+	uint64_t due_ns = pv_safe_point_watch(recorder);
+	pv_wait(recorder, PV_MIN(due_ns, longest_ns));
+}
+
 static void run(struct pv_recorder *recorder)
 {
 	uint64_t tick_ns = pv_clock_ns(), flush_ns = tick_ns;
@@ -97,7 +104,7 @@ static void run(struct pv_recorder *recorder)
 		if (thread)
 			advance(recorder, thread);
 		else
-			pv_wait(recorder, PV_MIN(patience_ns, TICK_NS));
+			idle(recorder, PV_MIN(patience_ns, TICK_NS));
 		uint64_t now = pv_clock_ns();
 		/* A timer's signal would otherwise be in the way at every tick. */
 		if (now - tick_ns >= TICK_NS && !(recorder->turn && recorder->turn->stop)) {

@@ -5,7 +5,21 @@
 #ifndef PV_REPLAY_RECORD_RECORD_H
 #define PV_REPLAY_RECORD_RECORD_H
 
-#include "base/error.h"
+#include "symbols/symbols.h"
+
+#define PV_MOST_COUNTERS 2
+
+/* Code that the program often runs, and words that tell one pass through it from another. */
+struct pv_safe_place {
+	pv_addr code;
+	/* None returns to a value that it has left. Offsets from the pointer at `base`, if any. */
+	uint64_t counters[PV_MOST_COUNTERS];
+	size_t counter_count;
+	pv_addr base;
+	/* A function whose every `pause` is to end the thread's turn. */
+	pv_addr relax;
+	uint64_t relax_size;
+};
 
 struct pv_record_options {
 	const char *directory; /* new, or empty */
@@ -16,6 +30,8 @@ struct pv_record_options {
 	void (*notice)(const char *message);
 	/* The language of a program whose heap could be examined, or NULL. May be NULL. */
 	const char *(*language_of)(const char *path);
+	/* Called at each exec. Fills in `place`, with a function's entry, if true. May be NULL. */
+	bool (*find_safe_place)(struct pv_symbols *symbols, struct pv_safe_place *place);
 	/*
 	 * Called once the program has started, to install `handler` for the next SIGSEGV only. With
 	 * that safeguard, recording is much faster in a virtual machine. May be NULL.

@@ -49,6 +49,16 @@ struct pv_held_signal {
 	bool sent_again;
 };
 
+/* A running thread's way to a safe point. */
+struct pv_approach {
+	bool armed;
+	bool passed;				   /* the place, since the thread's last event */
+	struct pv_clue counters[PV_MOST_COUNTERS]; /* when it was armed */
+	unsigned passes;			   /* since then */
+	uint64_t mask;				   /* of the signals that it had blocked */
+	uint64_t tried_ns;
+};
+
 enum pv_phase {
 	PV_PHASE_NEWBORN,
 	PV_PHASE_READY, /* stopped at an event, until its turn */
@@ -70,6 +80,7 @@ struct pv_tracee {
 	struct user_regs_struct regs; /* as the log last had them */
 	struct pv_call call;
 	PV_VEC(struct pv_held_signal) held;
+	struct pv_approach approach;
 	bool segv_blocked;
 	pv_addr clear_tid, robust_list;
 	cpu_set_t affinity; /* what it believes; really it is pinned */
@@ -87,6 +98,7 @@ struct pv_checks {
 	struct pv_clue clues[PV_MOST_CLUES];
 	size_t clue_count;
 	uint16_t busy_regs;
+	bool clues_suffice;    /* to name the moment, with no hash of all memory */
 	pv_region_vec regions; /* recent, though not exact */
 	uint64_t regions_ns, sample_ns;
 	uint64_t draws;
@@ -120,6 +132,7 @@ struct pv_address_space {
 	bool has_shared;
 	PV_VEC(pv_addr) pauses; /* that we have made trap */
 	struct pv_sigaction segv_action;
+	struct pv_safe_place safe; /* `code` is 0 if the program has none */
 };
 
 /* What the recorder changes about itself, and the program must not inherit. */
@@ -192,6 +205,12 @@ static inline bool pv_slice_is_over(const struct pv_recorder *recorder)
 	return pv_clock_ns() - recorder->turn_ns > PV_TIME_SLICE_NS;
 }
 
+/* When the thread whose turn it is last began to run. */
+static inline uint64_t pv_quiet_since(const struct pv_recorder *recorder)
+{
+	return PV_MAX(recorder->turn_ns, recorder->log.last_event_ns);
+}
+
 static inline bool pv_call_failed(uint64_t result)
 {
 	return result > -PV_PAGE_SIZE;
@@ -216,11 +235,17 @@ void pv_tracee_destroy(struct pv_tracee *thread);
 void pv_tracee_resume(struct pv_tracee *thread, int request, int signal);
 bool pv_tracee_get_regs(const struct pv_tracee *thread, struct user_regs_struct *regs);
 void pv_tracee_set_regs(const struct pv_tracee *thread, const struct user_regs_struct *regs);
+/* Stops a running thread. False if something else did first, which is left to the main loop. */
+bool pv_tracee_interrupt(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* Sets a stopped thread's one hardware breakpoint, or with 0 clears it. */
+bool pv_tracee_break_at(const struct pv_tracee *thread, pv_addr address);
 /* Has a stopped thread make a call, and leaves it as it was. Gives the result, or -ESRCH. */
 long pv_tracee_inject(struct pv_recorder *recorder, struct pv_tracee *thread, long number,
 		      const uint64_t args[4]);
 bool pv_peek(const struct pv_recorder *recorder, pv_addr address, void *buffer, size_t size);
 bool pv_poke(const struct pv_recorder *recorder, pv_addr address, const void *bytes, size_t size);
+bool pv_peek_instruction(const struct pv_recorder *recorder, pv_addr address,
+			 struct pv_instruction *instruction);
 
 /* wait.c */
 void pv_wait_init(struct pv_recorder *recorder);
@@ -253,7 +278,20 @@ bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns);
 /* preempt.c. Logs an event where the thread now is, or very soon after, and ends its turn. */
 bool pv_preempt(struct pv_look *look);
 
+/* safe_points.c */
+void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *program);
+/* Sends a thread that has run for long to a safe point. Gives the time until the next call. */
+uint64_t pv_safe_point_watch(struct pv_recorder *recorder);
+/* These three take a stopped thread. It must not enter the kernel while it awaits one. */
+void pv_safe_point_await(struct pv_recorder *recorder, struct pv_tracee *thread);
+void pv_safe_point_cancel(struct pv_tracee *thread);
+/* At a hardware breakpoint. True if that was made an event; otherwise the thread has to go on. */
+bool pv_safe_point_reached(struct pv_recorder *recorder, struct pv_tracee *thread,
+			   const struct user_regs_struct *regs);
+
 /* spins.c */
+/* Makes each `pause` in a function an event. No thread may be between events. */
+void pv_spins_patch_within(struct pv_recorder *recorder, struct pv_range function);
 /* If the thread is spinning on `pause`, makes that an event. */
 bool pv_spin_break(struct pv_look *look);
 /* If `regs` are at such a `pause`, moves them past it and ends the turn. */

@@ -111,6 +111,7 @@ static void undo_forced_segv(struct pv_recorder *recorder, struct pv_tracee *thr
 /* Returns true if the fault was one of our traps, and is dealt with. */
 static bool on_fault(struct pv_recorder *recorder, struct pv_tracee *thread, const siginfo_t *info)
 {
+	pv_safe_point_cancel(thread);
 	pv_log_event(recorder, thread, PV_EVENT_FAULT, info->si_signo);
 	thread->was_spinning = false;
 	if (info->si_signo != SIGSEGV || info->si_code != SI_KERNEL ||
@@ -155,6 +156,7 @@ static void deliver(struct pv_recorder *recorder, struct pv_tracee *thread, int 
 	struct pv_sigaction *action = &recorder->space.segv_action;
 	if (signal == SIGSEGV && action->flags & SA_RESETHAND && !pv_is_guest(recorder, thread))
 		action->handler = (uint64_t)SIG_DFL;
+	pv_safe_point_cancel(thread);
 	pv_log_regs(recorder, thread);
 	pv_log_event(recorder, thread, PV_EVENT_SIGNAL, signal);
 	thread->call.restarting = false;
@@ -167,7 +169,7 @@ static bool has_run(const struct pv_tracee *thread, const struct user_regs_struc
 {
 	/* An interrupt in user code clears orig_rax, even in a loop that changes no register. */
 	return thread->phase == PV_PHASE_RUNNING && !thread->call.restarting &&
-	       memcmp(regs, &thread->regs, sizeof(*regs)) != 0;
+	       (thread->approach.passed || memcmp(regs, &thread->regs, sizeof(*regs)) != 0);
 }
 
 static void on_signal(struct pv_recorder *recorder, struct pv_tracee *thread, const siginfo_t *info,
@@ -184,6 +186,7 @@ static void on_signal(struct pv_recorder *recorder, struct pv_tracee *thread, co
 	} else if (recorder->recording && between_events &&
 		   (caught || pv_is_guest(recorder, thread))) {
 		hold(recorder, thread, info);
+		pv_safe_point_await(recorder, thread);
 		pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
 	} else {
 		/* If a fatal one came between events, the replay ends at the earlier. */
@@ -201,8 +204,9 @@ void pv_signal_stop(struct pv_recorder *recorder, struct pv_tracee *thread, int 
 	bool ours = restore_origin(thread, &info);
 	bool from_cpu = !ours && PV_SIGNAL_BIT(signal) & PV_RAISED_BY_CPU && info.si_code > 0;
 	if (from_cpu && signal == SIGTRAP && info.si_code == TRAP_HWBKPT) {
-		/* Ours, from a look that had just run out of time. */
-		pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
+		/* Ours: a safe point, or from a look that had just run out of time. */
+		if (!pv_safe_point_reached(recorder, thread, &regs))
+			pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
 	} else if (from_cpu && signal == SIGTRAP && thread->phase == PV_PHASE_TAKING_SIGNAL) {
 		thread->regs = regs;
 		on_handler_entry(recorder, thread);

@@ -40,16 +40,31 @@ static pv_addr find_pause(struct pv_look *look)
 	return 0;
 }
 
-bool pv_spin_break(struct pv_look *look)
+static bool patch(struct pv_recorder *recorder, pv_addr pause)
 {
-	struct pv_recorder *recorder = look->recorder;
-	pv_addr pause = find_pause(look);
-	if (!pause || !pv_vec_push(&recorder->space.pauses, pause) ||
-	    !pv_poke(recorder, pause, &patched, 1))
+	if (!pv_vec_push(&recorder->space.pauses, pause) || !pv_poke(recorder, pause, &patched, 1))
 		return false;
 	pv_log_memory(recorder, pause, 1);
+	return true;
+}
+
+bool pv_spin_break(struct pv_look *look)
+{
+	pv_addr pause = find_pause(look);
+	if (!pause || !patch(look->recorder, pause))
+		return false;
 	look->thread->was_spinning = true;
 	return true;
+}
+
+void pv_spins_patch_within(struct pv_recorder *recorder, struct pv_range function)
+{
+	struct pv_instruction instruction;
+	for (uint64_t at = 0; at < PV_MIN(function.size, PV_PAGE_SIZE) &&
+			      pv_peek_instruction(recorder, function.address + at, &instruction);
+	     at += instruction.length)
+		if (instruction.is_pause)
+			patch(recorder, function.address + at);
 }
 
 /* The code may have been unmapped since. */

@@ -7,22 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
-
-#define DEBUG_CONTROL 7
 #define FAULTS (PV_RAISED_BY_CPU & ~PV_SIGNAL_BIT(SIGTRAP))
-
-static bool interrupt(struct pv_recorder *recorder, struct pv_tracee *thread)
-{
-	thread->interrupted = true;
-	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-	int stop = pv_wait_for(recorder, thread);
-	thread->interrupted = false;
-	if (stop >> 16 == PTRACE_EVENT_STOP)
-		return true;
-	thread->stop = stop;
-	return false;
-}
 
 static bool fetch_regs(struct pv_look *look)
 {
@@ -36,8 +21,9 @@ static bool fetch_regs(struct pv_look *look)
 bool pv_look_begin(struct pv_look *look, struct pv_recorder *recorder, struct pv_tracee *thread)
 {
 	*look = (struct pv_look){.recorder = recorder, .thread = thread};
-	if (!interrupt(recorder, thread))
+	if (!pv_tracee_interrupt(recorder, thread))
 		return false;
+	pv_safe_point_cancel(thread);
 	if (!fetch_regs(look) ||
 	    ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(look->mask), &look->mask) != 0) {
 		pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
@@ -76,10 +62,8 @@ static bool can_go_on(const struct pv_look *look)
 
 bool pv_look_decode(const struct pv_look *look, struct pv_instruction *instruction)
 {
-	uint8_t code[PV_LONGEST_INSTRUCTION];
-	size_t size =
-		pv_read_at(look->recorder->space.memory, code, sizeof(code), look->regs.r[PV_RIP]);
-	return can_go_on(look) && pv_instruction_decode(code, size, instruction) &&
+	return can_go_on(look) &&
+	       pv_peek_instruction(look->recorder, look->regs.r[PV_RIP], instruction) &&
 	       !instruction->is_special;
 }
 
@@ -91,7 +75,7 @@ static bool let_run(struct pv_look *look, uint64_t duration_ns)
 	for (uint64_t start = pv_clock_ns();
 	     !thread->stop && !thread->dead && pv_clock_ns() - start < duration_ns;)
 		pv_wait(look->recorder, duration_ns);
-	return !thread->stop && !thread->dead && interrupt(look->recorder, thread) &&
+	return !thread->stop && !thread->dead && pv_tracee_interrupt(look->recorder, thread) &&
 	       fetch_regs(look);
 }
 
@@ -100,20 +84,13 @@ bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns)
 	return can_go_on(look) && let_run(look, duration_ns);
 }
 
-static bool set_debug_register(const struct pv_tracee *thread, unsigned number, uint64_t value)
-{
-	return ptrace(PTRACE_POKEUSER, thread->tid,
-		      offsetof(struct user, u_debugreg) + number * sizeof(value), value) == 0;
-}
-
 static bool run_to(struct pv_look *look, pv_addr address)
 {
 	struct pv_tracee *thread = look->thread;
-	if (!set_debug_register(thread, 0, address) ||
-	    !set_debug_register(thread, DEBUG_CONTROL, 1))
+	if (!pv_tracee_break_at(thread, address))
 		return false;
 	let_run(look, PV_TIME_SLICE_NS);
-	set_debug_register(thread, DEBUG_CONTROL, 0);
+	pv_tracee_break_at(thread, 0);
 	return take_trap(look, TRAP_HWBKPT) && look->regs.r[PV_RIP] == address;
 }
 

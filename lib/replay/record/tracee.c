@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 
+#define DEBUG_CONTROL 7
+
 struct pv_tracee *pv_tracee_find(const struct pv_recorder *recorder, pid_t tid)
 {
 	pv_vec_each(thread, &recorder->threads)
@@ -53,6 +55,30 @@ void pv_tracee_set_regs(const struct pv_tracee *thread, const struct user_regs_s
 	ptrace(PTRACE_SETREGS, thread->tid, NULL, regs);
 }
 
+bool pv_tracee_interrupt(struct pv_recorder *recorder, struct pv_tracee *thread)
+{
+	thread->interrupted = true;
+	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+	int stop = pv_wait_for(recorder, thread);
+	thread->interrupted = false;
+	if (stop >> 16 == PTRACE_EVENT_STOP)
+		return true;
+	thread->stop = stop;
+	return false;
+}
+
+static bool set_debug_register(const struct pv_tracee *thread, unsigned number, uint64_t value)
+{
+	return ptrace(PTRACE_POKEUSER, thread->tid,
+		      offsetof(struct user, u_debugreg) + number * sizeof(value), value) == 0;
+}
+
+bool pv_tracee_break_at(const struct pv_tracee *thread, pv_addr address)
+{
+	return (!address || set_debug_register(thread, 0, address)) &&
+	       set_debug_register(thread, DEBUG_CONTROL, address != 0);
+}
+
 static bool run_through_call(struct pv_recorder *recorder, struct pv_tracee *thread)
 {
 	int signal = 0;
@@ -95,6 +121,14 @@ long pv_tracee_inject(struct pv_recorder *recorder, struct pv_tracee *thread, lo
 bool pv_peek(const struct pv_recorder *recorder, pv_addr address, void *buffer, size_t size)
 {
 	return pv_read_at(recorder->space.memory, buffer, size, address) == size;
+}
+
+bool pv_peek_instruction(const struct pv_recorder *recorder, pv_addr address,
+			 struct pv_instruction *instruction)
+{
+	uint8_t code[PV_LONGEST_INSTRUCTION];
+	size_t size = pv_read_at(recorder->space.memory, code, sizeof(code), address);
+	return pv_instruction_decode(code, size, instruction);
 }
 
 bool pv_poke(const struct pv_recorder *recorder, pv_addr address, const void *bytes, size_t size)

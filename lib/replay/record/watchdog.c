@@ -17,11 +17,6 @@
 /* One request can reach us twice, as from timeout(1). */
 #define REPEAT_NS (100 * PV_MILLISECOND)
 
-static uint64_t quiet_since(const struct pv_recorder *recorder)
-{
-	return PV_MAX(recorder->turn_ns, recorder->log.last_event_ns);
-}
-
 static bool holds_up_others(const struct pv_recorder *recorder)
 {
 	pv_vec_each(thread, &recorder->threads)
@@ -47,7 +42,7 @@ static void break_in(struct pv_recorder *recorder, struct pv_tracee *thread, uin
 void pv_watch_turn(struct pv_recorder *recorder)
 {
 	struct pv_tracee *thread = recorder->turn;
-	uint64_t quiet_ns = pv_clock_ns() - quiet_since(recorder);
+	uint64_t quiet_ns = pv_clock_ns() - pv_quiet_since(recorder);
 	if (!recorder->recording || !thread || thread->stop || thread->dead ||
 	    quiet_ns < LONG_RUN_NS)
 		return;
@@ -75,7 +70,7 @@ void pv_watch_interrupt(struct pv_recorder *recorder)
 	if (now - previous < REPEAT_NS)
 		return;
 	recorder->interrupt_ns = now;
-	if (thread && thread->phase == PV_PHASE_RUNNING && quiet_since(recorder) < previous)
+	if (thread && thread->phase == PV_PHASE_RUNNING && pv_quiet_since(recorder) < previous)
 		pv_cannot_record(recorder,
 				 "was interrupted twice while thread %d made no system call",
 				 thread->tid);
