@@ -124,13 +124,17 @@ static bool find_safe_place(struct pv_symbols *symbols, struct pv_safe_place *pl
 	struct pv_safe_point point;
 	if (!pv_safe_point_find(symbols, &point))
 		return false;
-	*place = (struct pv_safe_place){.code = point.function,
+	*place = (struct pv_safe_place){.function = point.function,
 					.counter_count = point.counter_count,
 					.base = point.base,
 					.relax = point.relax.address,
-					.relax_size = point.relax.size};
+					.relax_size = point.relax.size,
+
+					.crowd = point.crowd};
 	_Static_assert(sizeof(point.counters) <= sizeof(place->counters), "room for the counters");
+	_Static_assert(sizeof(point.retries) == sizeof(place->retries), "as many retries");
 	memcpy(place->counters, point.counters, sizeof(point.counters));
+	memcpy(place->retries, point.retries, sizeof(point.retries));
 	return true;
 }
 

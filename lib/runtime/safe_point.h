@@ -9,6 +9,7 @@
 #include "symbols/symbols.h"
 
 #define PV_SAFE_POINT_COUNTERS 2
+#define PV_SAFE_POINT_RETRIES 2
 
 struct pv_safe_point {
 	pv_addr function; /* a thread that allocates soon calls it, though not for each object */
@@ -21,6 +22,13 @@ struct pv_safe_point {
 	pv_addr base;
 	/* A function that runs `pause` for a thread that waits for another; size 0 if none. */
 	struct pv_symbol relax;
+	/*
+	 * Instructions in loops that go round until another thread has moved on; the rest are 0.
+	 * That happens only while the word at `crowd` is above 1, and then they stand in for
+	 * `function`.
+	 */
+	pv_addr retries[PV_SAFE_POINT_RETRIES];
+	pv_addr crowd;
 };
 
 /* False if the program has no runtime that needs one, or lacks the symbols. */

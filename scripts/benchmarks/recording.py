@@ -1,4 +1,4 @@
-"""Recording and tracing, against the native run of Modules."""
+"""Recording and tracing, against the native runs of Modules and of an OCaml program."""
 import json
 import os
 import shutil
@@ -14,6 +14,9 @@ from .report import Report
 WORKLOAD = ["./Modules", "1000000", "1231"]
 BUDGET_MB = 500
 SUM = "500006400001\n"
+OCAML_SOURCE = Path(__file__).resolve().parents[2] / "testprogs/ocaml/safe_churn.ml"
+OCAML_WORKLOAD = ["./safe_churn", "500"]
+OCAML_SUM = "25024973007 "
 
 
 class Case(NamedTuple):
@@ -49,21 +52,45 @@ def seconds(case: Case, folder: Path, cached: bool = False) -> float:
     return elapsed
 
 
-def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
-    all_cases = cases(str(build / "provenance"))
+def compare(title: str, all_cases: list[Case], folder: Path, rounds: int, report: Report) -> None:
+    """The first case is the native run, and another records to `run`."""
     table = []
     for _ in range(1 + rounds):
         table.append([seconds(case, folder) for case in all_cases])
         log_bytes = (folder / "run/log").stat().st_size
         shutil.rmtree(folder / "run")
     columns = list(zip(*table[1:]))
-    report.heading(" ".join(WORKLOAD))
+    report.heading(title)
     for case, column in zip(all_cases, columns):
         report.ratio(case.name, column, statistics.median(columns[0]), case.target)
     report.amount("the recording, beyond its mapped files", [log_bytes / 1000], "kB", 1000)
+
+
+def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    compare(" ".join(WORKLOAD), cases(str(build / "provenance")), folder, rounds, report)
     for count in 10**6, 10**7:
         report.amount(f"snapshots of {count:,}, given {BUDGET_MB} MB",
                       [snapshot_megabytes(build, folder, count)], "MB", BUDGET_MB)
+    measure_ocaml(build, folder, rounds, report)
+
+
+def measure_ocaml(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    """A program that only allocates, so that all but its first and last events are safe points."""
+    compiler = os.environ.get("OCAMLOPT", "ocamlopt")
+    shutil.copy(OCAML_SOURCE, folder)
+    subprocess.run([compiler, "-g", OCAML_SOURCE.name, "-o", OCAML_SOURCE.stem], cwd=folder,
+                   check=True)
+    version = subprocess.check_output([compiler, "-version"], text=True).strip()
+
+    def is_right(output: str) -> bool:
+        return output.startswith(OCAML_SUM)
+
+    record = [str(build / "provenance"), "record", "-o", "run", "--", *OCAML_WORKLOAD]
+    compare(f"{' '.join(OCAML_WORKLOAD)}, OCaml {version}",
+            [Case("native", OCAML_WORKLOAD, is_right), Case("record", record, is_right, 1.3),
+             Case("replay", [str(build / "tests/tools/replay_to_end"), "run"],
+                  lambda output: output.strip().isdigit())],
+            folder, rounds, report)
 
 
 def snapshot_megabytes(build: Path, folder: Path, count: int) -> float:

@@ -1,10 +1,11 @@
 (* safe_signals HOW COUNT: loops with no system call until a timer's handler has run COUNT times, or
-   with a COUNT of 0 until SIGINT. HOW is what the loop allocates: small or large blocks. *)
+   with a COUNT of 0 until SIGINT. HOW is what the loop allocates: small or large blocks, or nothing.
+   OCaml 4 runs no handler in a loop that allocates nothing, so that one lets it, now and then. *)
 let ticks = ref 0
 let kept = ref [||]
 
 let () =
-  let size = if Sys.argv.(1) = "large" then 1000 else 4 in
+  let size = List.assoc Sys.argv.(1) [ ("small", 4); ("large", 1000); ("nothing", 0) ] in
   let wanted = int_of_string Sys.argv.(2) in
   Sys.catch_break true;
   Sys.set_signal Sys.sigalrm (Signal_handle (fun _ -> incr ticks));
@@ -15,7 +16,7 @@ let () =
     print_endline "looping";
     while wanted = 0 || !ticks < wanted do
       incr turns;
-      kept := Array.make size !turns
+      if size > 0 || !turns land 0xfffffff = 0 then kept := Array.make (size + 1) !turns
     done;
     ignore (Unix.setitimer ITIMER_REAL { it_interval = 0.; it_value = 0. });
     Printf.printf "ticked after %d turns\n" !turns

@@ -34,6 +34,19 @@ static struct pv_error *step_back(struct pv_player *player, struct pv_mark *mome
 	return *before ? NULL : pv_last_moment_of(player, moment->event - 1, before);
 }
 
+/* A preempted thread runs nothing from its last position, which is also its next event's first. */
+static struct pv_error *last_instruction_of(struct pv_player *player, uint64_t event,
+					    enum pv_event_kind kind, struct pv_mark **before)
+{
+	struct pv_mark *last;
+	if (kind != PV_EVENT_PREEMPTED)
+		return pv_last_moment_of(player, event, before);
+	PV_TRY(pv_last_moment_of(player, event, &last));
+	struct pv_error *error = step_back_in_event(player, last, before);
+	pv_moment_release(player, last);
+	return error;
+}
+
 /* Where a step of `thread` backward would end, as a new reference; NULL if it has not run. */
 static struct pv_error *step_thread_back(struct pv_player *player, int64_t thread,
 					 struct pv_mark **before)
@@ -47,7 +60,7 @@ static struct pv_error *step_thread_back(struct pv_player *player, int64_t threa
 	for (uint64_t number = player->now->event; !*before && number-- > first;) {
 		PV_TRY(pv_recording_event(player->recording, number, &event));
 		if (event->thread == thread && pv_event_runs(event->kind))
-			return pv_last_moment_of(player, number, before);
+			PV_TRY(last_instruction_of(player, number, event->kind, before));
 	}
 	return NULL;
 }

@@ -223,6 +223,16 @@ struct pv_error *pv_machine_is_preempted(struct pv_machine *machine, bool *preem
 	return NULL;
 }
 
+bool pv_machine_is_at_preemption(struct pv_machine *machine)
+{
+	const struct pv_event *event;
+	uint64_t hash = 0;
+	return machine->lookout.head && machine->lookout.head == machine->task.regs.r[PV_RIP] &&
+	       pv_succeeded(pv_recording_event(machine->recording, machine->event, &event)) &&
+	       fits_clues(machine, event) && pv_succeeded(hash_memory(machine, event, &hash)) &&
+	       hash == event->hash;
+}
+
 struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop stop)
 {
 	const struct pv_event *event;

@@ -53,6 +53,8 @@ static inline bool pv_event_runs(enum pv_event_kind kind)
 struct pv_error *pv_machine_verify(struct pv_machine *machine, enum pv_task_stop stop);
 /* Whether a task that is at `lookout.head` has reached the end of the event. */
 struct pv_error *pv_machine_is_preempted(struct pv_machine *machine, bool *preempted);
+/* The same question, asked anywhere and any number of times. A failure is left for that to give. */
+bool pv_machine_is_at_preemption(struct pv_machine *machine);
 struct pv_error *pv_machine_diverged(const struct pv_machine *machine, const char *what);
 /* Goes from the end of one event to the start of the next. */
 struct pv_error *pv_machine_advance(struct pv_machine *machine);

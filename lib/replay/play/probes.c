@@ -99,6 +99,9 @@ static void consider(struct pv_probes *probes, size_t index, struct pv_hits *hit
 	    (stop.thread.regs.r[condition->reg] < condition->low ||
 	     stop.thread.regs.r[condition->reg] > condition->high))
 		return;
+	/* The instruction runs in the thread's next event, whose start is the hit. */
+	if (is_code && pv_machine_is_at_preemption(probes->player->worker))
+		return;
 	bool *has = is_code ? &hits->has_code : &hits->has_data;
 	probes->player->target.epoch++;
 	if (*has)

@@ -156,7 +156,7 @@ static void add_all(struct hashing *hashing, enum pv_event_kind kind)
 	struct pv_recorder *recorder = hashing->recorder;
 	const struct pv_tracee *thread = hashing->thread;
 	if (recorder->options->check_all_memory ||
-	    (kind == PV_EVENT_PREEMPTED && !recorder->checks.clues_suffice)) {
+	    (kind == PV_EVENT_PREEMPTED && !recorder->checks.is_safe_point)) {
 		pv_checks_each_page(recorder, thread, add_page, hashing);
 		return;
 	}

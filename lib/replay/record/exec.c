@@ -178,6 +178,7 @@ void pv_exec_finished(struct pv_recorder *recorder, struct pv_tracee *thread)
 		recorder->space.segv_action.handler = (uint64_t)SIG_IGN;
 	pv_signals_note_mask(thread);
 	thread->clear_tid = thread->robust_list = 0;
+	memset(thread->breakpoints, 0, sizeof(thread->breakpoints));
 	recorder->checks.regions_ns = 0;
 	recorder->log.flush_next = true;
 }

@@ -45,7 +45,7 @@ static void advance(struct pv_recorder *recorder, struct pv_tracee *thread)
 	}
 	pv_signals_send_again(thread);
 	thread->phase = PV_PHASE_RUNNING;
-	thread->approach.passed = false;
+	pv_safe_point_depart(recorder, thread);
 	pv_tracee_resume(thread, PTRACE_SYSCALL, 0);
 }
 

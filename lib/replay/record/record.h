@@ -8,10 +8,11 @@
 #include "symbols/symbols.h"
 
 #define PV_MOST_COUNTERS 2
+#define PV_MOST_RETRIES 2
 
-/* Code that the program often runs, and words that tell one pass through it from another. */
+/* A function that the program often calls, and words that tell one call from another. */
 struct pv_safe_place {
-	pv_addr code;
+	pv_addr function;
 	/* None returns to a value that it has left. Offsets from the pointer at `base`, if any. */
 	uint64_t counters[PV_MOST_COUNTERS];
 	size_t counter_count;
@@ -19,6 +20,10 @@ struct pv_safe_place {
 	/* A function whose every `pause` is to end the thread's turn. */
 	pv_addr relax;
 	uint64_t relax_size;
+	/* Instructions, or 0, that are to end it too while the word at `crowd` is above 1.
+	 */
+	pv_addr retries[PV_MOST_RETRIES];
+	pv_addr crowd;
 };
 
 struct pv_record_options {
@@ -30,7 +35,7 @@ struct pv_record_options {
 	void (*notice)(const char *message);
 	/* The language of a program whose heap could be examined, or NULL. May be NULL. */
 	const char *(*language_of)(const char *path);
-	/* Called at each exec. Fills in `place`, with a function's entry, if true. May be NULL. */
+	/* Called at each exec. True if it filled in `place`. May be NULL. */
 	bool (*find_safe_place)(struct pv_symbols *symbols, struct pv_safe_place *place);
 	/*
 	 * Called once the program has started, to install `handler` for the next SIGSEGV only. With

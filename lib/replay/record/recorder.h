@@ -51,7 +51,8 @@ struct pv_held_signal {
 
 /* A running thread's way to a safe point. */
 struct pv_approach {
-	bool armed;
+	size_t armed;				   /* how many of its breakpoints */
+	bool from_start;			   /* of the event, rather than with `counters` */
 	bool passed;				   /* the place, since the thread's last event */
 	struct pv_clue counters[PV_MOST_COUNTERS]; /* when it was armed */
 	unsigned passes;			   /* since then */
@@ -81,6 +82,7 @@ struct pv_tracee {
 	struct pv_call call;
 	PV_VEC(struct pv_held_signal) held;
 	struct pv_approach approach;
+	pv_addr breakpoints[PV_MOST_RETRIES]; /* in its debug registers, though perhaps off */
 	bool segv_blocked;
 	pv_addr clear_tid, robust_list;
 	cpu_set_t affinity; /* what it believes; really it is pinned */
@@ -98,7 +100,7 @@ struct pv_checks {
 	struct pv_clue clues[PV_MOST_CLUES];
 	size_t clue_count;
 	uint16_t busy_regs;
-	bool clues_suffice;    /* to name the moment, with no hash of all memory */
+	bool is_safe_point;    /* so a preemption needs no hash of all memory */
 	pv_region_vec regions; /* recent, though not exact */
 	uint64_t regions_ns, sample_ns;
 	uint64_t draws;
@@ -132,7 +134,8 @@ struct pv_address_space {
 	bool has_shared;
 	PV_VEC(pv_addr) pauses; /* that we have made trap */
 	struct pv_sigaction segv_action;
-	struct pv_safe_place safe; /* `code` is 0 if the program has none */
+	struct pv_safe_place safe;
+	pv_addr counted_place; /* in `safe.function`, or 0 if the program has none */
 };
 
 /* What the recorder changes about itself, and the program must not inherit. */
@@ -237,8 +240,8 @@ bool pv_tracee_get_regs(const struct pv_tracee *thread, struct user_regs_struct 
 void pv_tracee_set_regs(const struct pv_tracee *thread, const struct user_regs_struct *regs);
 /* Stops a running thread. False if something else did first, which is left to the main loop. */
 bool pv_tracee_interrupt(struct pv_recorder *recorder, struct pv_tracee *thread);
-/* Sets a stopped thread's one hardware breakpoint, or with 0 clears it. */
-bool pv_tracee_break_at(const struct pv_tracee *thread, pv_addr address);
+/* Replaces a stopped thread's hardware breakpoints. An address of 0 is none. */
+bool pv_tracee_break_at(struct pv_tracee *thread, const pv_addr *addresses, size_t count);
 /* Has a stopped thread make a call, and leaves it as it was. Gives the result, or -ESRCH. */
 long pv_tracee_inject(struct pv_recorder *recorder, struct pv_tracee *thread, long number,
 		      const uint64_t args[4]);
@@ -257,6 +260,8 @@ int pv_wait_for(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_relay_signals(struct pv_recorder *recorder);
 
 /* watchdog.c */
+/* Whether a signal or another thread waits for the one whose turn it is. */
+bool pv_holds_up_others(const struct pv_recorder *recorder);
 void pv_watch_turn(struct pv_recorder *recorder);
 void pv_watch_interrupt(struct pv_recorder *recorder);
 
@@ -282,7 +287,9 @@ bool pv_preempt(struct pv_look *look);
 void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *program);
 /* Sends a thread that has run for long to a safe point. Gives the time until the next call. */
 uint64_t pv_safe_point_watch(struct pv_recorder *recorder);
-/* These three take a stopped thread. It must not enter the kernel while it awaits one. */
+/* The rest take a stopped thread. This is for one that is about to leave an event. */
+void pv_safe_point_depart(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* This is for one between events. It lasts until it is cancelled, as every event must do. */
 void pv_safe_point_await(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_safe_point_cancel(struct pv_tracee *thread);
 /* At a hardware breakpoint. True if that was made an event; otherwise the thread has to go on. */

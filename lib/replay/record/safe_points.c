@@ -1,53 +1,58 @@
 /*
  * Some runtimes run for ever without a system call, but often pass through their collector. There
  * we can end an event cheaply: to deliver a signal, to let another thread run, or only to keep
- * events short for the replayer.
+ * events short for the replayer. The thread is stopped by a hardware breakpoint, and that is logged
+ * as a preemption. It needs no hash of all memory, because one of two things names the pass:
  *
- * Until we want that, the thread runs untouched. Then we note the runtime's counters and set a
- * hardware breakpoint. The first pass at which they differ is the first ever with those values, so
- * they name it. It is logged as a preemption whose clues are the counters, and that needs no hash
- * of all memory.
+ * - The runtime's counters, which are the clues. We note them when we set the breakpoint, so the
+ *   first pass at which they differ is the first ever with those values.
+ * - Its being the first in the event, if the breakpoint was set before the thread ran. That is
+ *   dearer, and is for a loop that waits for another thread and counts nothing.
  */
 #include "replay/record/recorder.h"
 
 #include <string.h>
 #include <sys/ptrace.h>
 
-#include "base/file.h"
-
 #define EVENT_NS (10 * PV_MILLISECOND)
 #define LONGEST_PROLOGUE 16 /* instructions */
-/* A loop that passes this often and counts nothing is left alone for a while. */
+/* A loop that passes this often and counts nothing is left alone for a while, if nobody waits. */
 #define MOST_PASSES 16
 
+/* The instruction that is sure to be reached after the one at `address`, or 0. */
+static pv_addr following(const struct pv_recorder *recorder, pv_addr address)
+{
+	struct pv_instruction instruction;
+	return address && pv_peek_instruction(recorder, address, &instruction) &&
+			       !instruction.is_branch
+		       ? address + instruction.length
+		       : 0;
+}
+
 /*
- * A replay watches for the place with a jump, which needs a long instruction. It also stays off the
- * entry, where breakpoints are usually put. Any place is correct, and the entry is always passed.
+ * A replay watches for the place with a jump, which needs a long instruction, and one that has no
+ * breakpoint, as entries often do. Failing that it uses a trap, and any place is correct.
  */
 static pv_addr choose_place(const struct pv_recorder *recorder, pv_addr function)
 {
 	struct pv_instruction instruction;
 	pv_addr place = function;
-	for (int i = 0; i < LONGEST_PROLOGUE; i++, place += instruction.length) {
-		if (!pv_peek_instruction(recorder, place, &instruction))
-			break;
-		if (i && instruction.is_movable)
+	for (int i = 0; i < LONGEST_PROLOGUE && (place = following(recorder, place)); i++)
+		if (pv_peek_instruction(recorder, place, &instruction) && instruction.is_movable)
 			return place;
-		if (instruction.is_branch)
-			break;
-	}
 	return function;
 }
 
 void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *program)
 {
-	struct pv_safe_place *safe = &recorder->space.safe;
+	struct pv_address_space *space = &recorder->space;
+	struct pv_safe_place *safe = &space->safe;
 	struct pv_symbols *symbols;
 	if (!recorder->options->find_safe_place ||
 	    !pv_go_on_unless(recorder, pv_symbols_create(program, 1, &symbols)))
 		return;
 	if (recorder->options->find_safe_place(symbols, safe)) {
-		safe->code = choose_place(recorder, safe->code);
+		space->counted_place = choose_place(recorder, safe->function);
 		pv_spins_patch_within(recorder, (struct pv_range){safe->relax, safe->relax_size});
 	}
 	pv_symbols_destroy(symbols);
@@ -70,18 +75,18 @@ static bool read_counters(const struct pv_recorder *recorder, struct pv_clue *cl
 
 static bool has_safe_point(const struct pv_recorder *recorder, const struct pv_tracee *thread)
 {
-	return recorder->recording && recorder->space.safe.code && !pv_is_guest(recorder, thread);
+	return recorder->recording && recorder->space.counted_place &&
+	       !pv_is_guest(recorder, thread);
 }
 
-void pv_safe_point_await(struct pv_recorder *recorder, struct pv_tracee *thread)
+static void arm(struct pv_tracee *thread, const pv_addr *places, size_t count, bool from_start)
 {
 	struct pv_approach *approach = &thread->approach;
-	if (!has_safe_point(recorder, thread) || approach->armed ||
-	    !read_counters(recorder, approach->counters) ||
-	    ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(approach->mask), &approach->mask) != 0 ||
-	    !pv_tracee_break_at(thread, recorder->space.safe.code))
+	if (ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(approach->mask), &approach->mask) != 0 ||
+	    !pv_tracee_break_at(thread, places, count))
 		return;
-	approach->armed = true;
+	approach->armed = count;
+	approach->from_start = from_start;
 	approach->passes = 0;
 	/* A trap that is blocked loses its handler. */
 	uint64_t mask = approach->mask & ~PV_SIGNAL_BIT(SIGTRAP);
@@ -94,19 +99,61 @@ void pv_safe_point_cancel(struct pv_tracee *thread)
 	struct pv_approach *approach = &thread->approach;
 	if (!approach->armed)
 		return;
-	approach->armed = false;
-	pv_tracee_break_at(thread, 0);
+	approach->armed = 0;
+	pv_tracee_break_at(thread, NULL, 0);
 	if (approach->mask & PV_SIGNAL_BIT(SIGTRAP))
 		ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof(approach->mask), &approach->mask);
 }
 
-static bool has_counted(struct pv_recorder *recorder, const struct pv_tracee *thread)
+static bool is_among(pv_addr address, const pv_addr *places, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (address == places[i])
+			return true;
+	return false;
+}
+
+static bool is_retry(const struct pv_recorder *recorder, pv_addr address)
+{
+	return is_among(address, recorder->space.safe.retries, PV_MOST_RETRIES);
+}
+
+void pv_safe_point_depart(struct pv_recorder *recorder, struct pv_tracee *thread)
+{
+	const struct pv_safe_place *safe = &recorder->space.safe;
+	int64_t crowd;
+	thread->approach.passed = false;
+	if (!safe->crowd || recorder->threads.count == 1 || !has_safe_point(recorder, thread) ||
+	    !pv_peek(recorder, safe->crowd, &crowd, sizeof(crowd)) || crowd <= 1)
+		return;
+	if (!is_retry(recorder, thread->regs.rip)) {
+		arm(thread, safe->retries, PV_MOST_RETRIES, true);
+		return;
+	}
+	/* A replay would take the event's start for the next pass, so an event first moves it on.
+	 */
+	pv_addr next = following(recorder, thread->regs.rip);
+	if (next)
+		arm(thread, &next, 1, true);
+}
+
+void pv_safe_point_await(struct pv_recorder *recorder, struct pv_tracee *thread)
+{
+	if (has_safe_point(recorder, thread) && !thread->approach.armed &&
+	    read_counters(recorder, thread->approach.counters))
+		arm(thread, &recorder->space.counted_place, 1, false);
+}
+
+/* Makes the counters the next event's clues. False if this pass cannot be told from another. */
+static bool name_pass(struct pv_recorder *recorder, const struct pv_approach *approach)
 {
 	struct pv_checks *checks = &recorder->checks;
-	checks->busy_regs = 0;
+	checks->busy_regs = checks->clue_count = 0;
+	if (approach->from_start)
+		return true;
 	checks->clue_count = recorder->space.safe.counter_count;
 	return read_counters(recorder, checks->clues) &&
-	       memcmp(checks->clues, thread->approach.counters,
+	       memcmp(checks->clues, approach->counters,
 		      checks->clue_count * sizeof(*checks->clues)) != 0;
 }
 
@@ -114,21 +161,21 @@ bool pv_safe_point_reached(struct pv_recorder *recorder, struct pv_tracee *threa
 			   const struct user_regs_struct *regs)
 {
 	struct pv_approach *approach = &thread->approach;
-	if (!approach->armed || regs->rip != recorder->space.safe.code)
+	if (!is_among(regs->rip, thread->breakpoints, approach->armed))
 		return false;
 	approach->passed = true;
-	if (!recorder->recording || !has_counted(recorder, thread)) {
-		if (!recorder->recording || ++approach->passes == MOST_PASSES)
+	if (recorder->recording && !name_pass(recorder, approach)) {
+		if (++approach->passes >= MOST_PASSES && !pv_holds_up_others(recorder))
 			pv_safe_point_cancel(thread);
 		return false;
 	}
 	pv_safe_point_cancel(thread);
 	thread->regs = *regs;
-	recorder->checks.clues_suffice = true;
+	recorder->checks.is_safe_point = true;
 	pv_log_event(recorder, thread, PV_EVENT_PREEMPTED, 0);
-	recorder->checks.clues_suffice = false;
+	recorder->checks.is_safe_point = false;
 	thread->phase = PV_PHASE_READY;
-	if (pv_slice_is_over(recorder))
+	if (approach->from_start ? is_retry(recorder, regs->rip) : pv_slice_is_over(recorder))
 		recorder->turn = NULL;
 	return true;
 }

@@ -87,10 +87,10 @@ bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns)
 static bool run_to(struct pv_look *look, pv_addr address)
 {
 	struct pv_tracee *thread = look->thread;
-	if (!pv_tracee_break_at(thread, address))
+	if (!pv_tracee_break_at(thread, &address, 1))
 		return false;
 	let_run(look, PV_TIME_SLICE_NS);
-	pv_tracee_break_at(thread, 0);
+	pv_tracee_break_at(thread, NULL, 0);
 	return take_trap(look, TRAP_HWBKPT) && look->regs.r[PV_RIP] == address;
 }
 

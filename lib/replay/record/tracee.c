@@ -73,10 +73,17 @@ static bool set_debug_register(const struct pv_tracee *thread, unsigned number, 
 		      offsetof(struct user, u_debugreg) + number * sizeof(value), value) == 0;
 }
 
-bool pv_tracee_break_at(const struct pv_tracee *thread, pv_addr address)
+bool pv_tracee_break_at(struct pv_tracee *thread, const pv_addr *addresses, size_t count)
 {
-	return (!address || set_debug_register(thread, 0, address)) &&
-	       set_debug_register(thread, DEBUG_CONTROL, address != 0);
+	uint64_t enabled = 0;
+	for (unsigned i = 0; i < count; i++) {
+		if (thread->breakpoints[i] != addresses[i] &&
+		    !set_debug_register(thread, i, addresses[i]))
+			return false;
+		thread->breakpoints[i] = addresses[i];
+		enabled |= (uint64_t)(addresses[i] != 0) << 2 * i;
+	}
+	return set_debug_register(thread, DEBUG_CONTROL, enabled);
 }
 
 static bool run_through_call(struct pv_recorder *recorder, struct pv_tracee *thread)

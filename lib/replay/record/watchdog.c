@@ -17,7 +17,7 @@
 /* One request can reach us twice, as from timeout(1). */
 #define REPEAT_NS (100 * PV_MILLISECOND)
 
-static bool holds_up_others(const struct pv_recorder *recorder)
+bool pv_holds_up_others(const struct pv_recorder *recorder)
 {
 	pv_vec_each(thread, &recorder->threads)
 		if (pv_tracee_can_go(*thread))
@@ -51,7 +51,7 @@ void pv_watch_turn(struct pv_recorder *recorder)
 	if (thread->phase != PV_PHASE_RUNNING || recorder->relay.program_stopped)
 		return;
 	pv_signals_hurry_fatal(thread);
-	if (!holds_up_others(recorder))
+	if (!pv_holds_up_others(recorder))
 		return;
 	break_in(recorder, thread, quiet_ns);
 	if (quiet_ns < SPIN_NS || recorder->warned_of_spin || !recorder->turn)
