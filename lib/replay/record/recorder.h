@@ -49,6 +49,17 @@ struct pv_held_signal {
 	bool sent_again;
 };
 
+/* A running thread's way to a safe point. */
+struct pv_approach {
+	size_t armed;				   /* how many of its breakpoints */
+	bool from_start;			   /* of the event, rather than with `counters` */
+	bool passed;				   /* the place, since the thread's last event */
+	struct pv_clue counters[PV_MOST_COUNTERS]; /* when it was armed */
+	unsigned passes;			   /* since then */
+	uint64_t mask;				   /* of the signals that it had blocked */
+	uint64_t tried_ns;
+};
+
 enum pv_phase {
 	PV_PHASE_NEWBORN,
 	PV_PHASE_READY, /* stopped at an event, until its turn */
@@ -70,6 +81,8 @@ struct pv_tracee {
 	struct user_regs_struct regs; /* as the log last had them */
 	struct pv_call call;
 	PV_VEC(struct pv_held_signal) held;
+	struct pv_approach approach;
+	pv_addr breakpoints[PV_MOST_RETRIES]; /* in its debug registers, though perhaps off */
 	bool segv_blocked;
 	pv_addr clear_tid, robust_list;
 	cpu_set_t affinity; /* what it believes; really it is pinned */
@@ -87,6 +100,7 @@ struct pv_checks {
 	struct pv_clue clues[PV_MOST_CLUES];
 	size_t clue_count;
 	uint16_t busy_regs;
+	bool is_safe_point;    /* so a preemption needs no hash of all memory */
 	pv_region_vec regions; /* recent, though not exact */
 	uint64_t regions_ns, sample_ns;
 	uint64_t draws;
@@ -120,6 +134,8 @@ struct pv_address_space {
 	bool has_shared;
 	PV_VEC(pv_addr) pauses; /* that we have made trap */
 	struct pv_sigaction segv_action;
+	struct pv_safe_place safe;
+	pv_addr counted_place; /* in `safe.function`, or 0 if the program has none */
 };
 
 /* What the recorder changes about itself, and the program must not inherit. */
@@ -192,6 +208,12 @@ static inline bool pv_slice_is_over(const struct pv_recorder *recorder)
 	return pv_clock_ns() - recorder->turn_ns > PV_TIME_SLICE_NS;
 }
 
+/* When the thread whose turn it is last began to run. */
+static inline uint64_t pv_quiet_since(const struct pv_recorder *recorder)
+{
+	return PV_MAX(recorder->turn_ns, recorder->log.last_event_ns);
+}
+
 static inline bool pv_call_failed(uint64_t result)
 {
 	return result > -PV_PAGE_SIZE;
@@ -216,11 +238,17 @@ void pv_tracee_destroy(struct pv_tracee *thread);
 void pv_tracee_resume(struct pv_tracee *thread, int request, int signal);
 bool pv_tracee_get_regs(const struct pv_tracee *thread, struct user_regs_struct *regs);
 void pv_tracee_set_regs(const struct pv_tracee *thread, const struct user_regs_struct *regs);
+/* Stops a running thread. False if something else did first, which is left to the main loop. */
+bool pv_tracee_interrupt(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* Replaces a stopped thread's hardware breakpoints. An address of 0 is none. */
+bool pv_tracee_break_at(struct pv_tracee *thread, const pv_addr *addresses, size_t count);
 /* Has a stopped thread make a call, and leaves it as it was. Gives the result, or -ESRCH. */
 long pv_tracee_inject(struct pv_recorder *recorder, struct pv_tracee *thread, long number,
 		      const uint64_t args[4]);
 bool pv_peek(const struct pv_recorder *recorder, pv_addr address, void *buffer, size_t size);
 bool pv_poke(const struct pv_recorder *recorder, pv_addr address, const void *bytes, size_t size);
+bool pv_peek_instruction(const struct pv_recorder *recorder, pv_addr address,
+			 struct pv_instruction *instruction);
 
 /* wait.c */
 void pv_wait_init(struct pv_recorder *recorder);
@@ -232,6 +260,8 @@ int pv_wait_for(struct pv_recorder *recorder, struct pv_tracee *thread);
 void pv_relay_signals(struct pv_recorder *recorder);
 
 /* watchdog.c */
+/* Whether a signal or another thread waits for the one whose turn it is. */
+bool pv_holds_up_others(const struct pv_recorder *recorder);
 void pv_watch_turn(struct pv_recorder *recorder);
 void pv_watch_interrupt(struct pv_recorder *recorder);
 
@@ -253,7 +283,22 @@ bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns);
 /* preempt.c. Logs an event where the thread now is, or very soon after, and ends its turn. */
 bool pv_preempt(struct pv_look *look);
 
+/* safe_points.c */
+void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *program);
+/* Sends a thread that has run for long to a safe point. Gives the time until the next call. */
+uint64_t pv_safe_point_watch(struct pv_recorder *recorder);
+/* The rest take a stopped thread. This is for one that is about to leave an event. */
+void pv_safe_point_depart(struct pv_recorder *recorder, struct pv_tracee *thread);
+/* This is for one between events. It lasts until it is cancelled, as every event must do. */
+void pv_safe_point_await(struct pv_recorder *recorder, struct pv_tracee *thread);
+void pv_safe_point_cancel(struct pv_tracee *thread);
+/* At a hardware breakpoint. True if that was made an event; otherwise the thread has to go on. */
+bool pv_safe_point_reached(struct pv_recorder *recorder, struct pv_tracee *thread,
+			   const struct user_regs_struct *regs);
+
 /* spins.c */
+/* Makes each `pause` in a function an event. No thread may be between events. */
+void pv_spins_patch_within(struct pv_recorder *recorder, struct pv_range function);
 /* If the thread is spinning on `pause`, makes that an event. */
 bool pv_spin_break(struct pv_look *look);
 /* If `regs` are at such a `pause`, moves them past it and ends the turn. */
