@@ -42,10 +42,11 @@ let files () =
 let clocks () =
   Random.self_init ();
   Unix.sleepf 0.001;
-  let readings = [ Sys.time (); Unix.gettimeofday (); (Unix.times ()).tms_utime; Random.float 1. ] in
-  string_of_bool (List.for_all (fun each -> each >= 0.) readings)
+  [ Sys.time (); Unix.gettimeofday (); (Unix.times ()).tms_utime; Random.float 1. ]
+  |> List.for_all (fun each -> each >= 0.)
+  |> string_of_bool
 
-(* The recorder's breakpoint raises SIGTRAP, which must neither be unblocked nor lose its handler. *)
+(* The recorder's breakpoint raises SIGTRAP, which must stay blocked and keep its handler. *)
 let blocked_trap () =
   let caught = ref false in
   Sys.set_signal Sys.sigtrap (Signal_handle (fun _ -> caught := true));

@@ -1,6 +1,6 @@
 (* safe_signals HOW COUNT: loops with no system call until a timer's handler has run COUNT times, or
-   with a COUNT of 0 until SIGINT. HOW is what the loop allocates: small or large blocks, or nothing.
-   OCaml 4 runs no handler in a loop that allocates nothing, so that one lets it, now and then. *)
+   with a COUNT of 0 until SIGINT. HOW is what the loop allocates: small or large blocks, or
+   nothing. OCaml 4 runs handlers only at allocations, so even the last makes one now and then. *)
 let ticks = ref 0
 let kept = ref [||]
 
