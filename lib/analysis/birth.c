@@ -69,9 +69,9 @@ static struct pv_error *back_to_opening(const struct pv_tracer *tracer, pv_addr 
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	struct opening opening = {.tracer = tracer, .fence = fence, .shortcut = shortcut};
-	struct pv_probe_list list = {1, {[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word)}, {0}};
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START,
-				       &list));
+	struct pv_probe_list list = {
+		1, {[FENCE] = pv_probe_word(PV_PROBE_CHANGE, fence->word)}, {0}};
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_START, &list));
 	const struct pv_run run = {.direction = PV_BACKWARD,
 				   .probes = list.probes,
 				   .probe_count = list.count,
@@ -211,7 +211,8 @@ struct pv_error *pv_find_birth(const struct pv_tracer *tracer, pv_addr address,
 	birth->header = stop.after;
 	birth->thread = stop.thread;
 	if (birth->slid_from)
-		return pv_target_word(runtime->target, birth->slid_from - runtime->header_offset, &birth->header);
+		return pv_target_word(runtime->target, birth->slid_from - runtime->header_offset,
+				      &birth->header);
 	return runtime->ops->history->is_copy(runtime, address, &birth->is_copy);
 }
 

@@ -67,8 +67,8 @@ static inline bool pv_at_compactor(const struct pv_fence *fence, const struct pv
 
 /*
  * gates.c, for a fence that has them. The first ends just after the header's store, or at the entry
- * of a compaction that moved the object. The second goes on to where the object is next missed, or to
- * a compaction that will move it; `to` is where it goes, or 0.
+ * of a compaction that moved the object. The second goes on to where the object is next missed, or
+ * to a compaction that will move it; `to` is where it goes, or 0.
  */
 struct pv_error *pv_birth_by_gates(const struct pv_tracer *tracer, const struct pv_fence *fence,
 				   struct pv_birth *birth, struct pv_stop *stop);

@@ -137,7 +137,8 @@ static struct pv_error *judge(struct inquiry *inquiry, const struct pv_birth *bi
 	*thunk = 0;
 	PV_TRY(deciding_frame(inquiry, &birth->thread, &frame));
 	/* Past a global's own code is only whoever first needed it. */
-	if (frame && runtime->ops->history->is_for_global && runtime->ops->history->is_for_global(runtime, birth->header)) {
+	if (frame && runtime->ops->history->is_for_global &&
+	    runtime->ops->history->is_for_global(runtime, birth->header)) {
 		const struct pv_place *code = inquiry->stack.items;
 		while (code < frame && code->in_runtime)
 			code++;

@@ -33,9 +33,9 @@ struct cohort {
 	uint64_t allocated_bytes, window_bytes;
 	uint64_t last_gc, last_full_point, last_walked_point, walked_bytes;
 	uint64_t unsettled_point; /* its bit: the dead are still in it, until marking ends */
-	struct pv_graph *graph; /* of the moment */
-	bool is_scouting;	/* for the first turn after the moment */
-	bool is_past;		/* the moment */
+	struct pv_graph *graph;	  /* of the moment */
+	bool is_scouting;	  /* for the first turn after the moment */
+	bool is_past;		  /* the moment */
 };
 
 /* The samples that are being followed, and then those that have been freed. */
@@ -262,7 +262,8 @@ static void remove_point(struct cohort *cohort, size_t index)
 		cohort->unsettled_point = cohort->unsettled_point >> 1 & ~earlier;
 	for (size_t i = 0; list_at(cohort, i); i++)
 		pv_vec_each(sample, list_at(cohort, i))
-			sample->points = (sample->points & earlier) | (sample->points >> 1 & ~earlier);
+			sample->points =
+				(sample->points & earlier) | (sample->points >> 1 & ~earlier);
 }
 
 /* One point is kept for the moment. */

@@ -99,8 +99,8 @@ static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
 	fate->move.gc = ++fate->gc;
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
 	return tracer->timeline->ops->run(
-		tracer->timeline, &(struct pv_run){.probes = ends.probes, .probe_count = ends.count},
-		&stop);
+		tracer->timeline,
+		&(struct pv_run){.probes = ends.probes, .probe_count = ends.count}, &stop);
 }
 
 static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
@@ -123,7 +123,8 @@ static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,
 	pv_probe_list_add(&watch.list, pv_probe_word(PV_PROBE_CHANGE, watch.fence.word), 0);
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &watch.list));
 	PV_TRY(run_to(tracer, &watch, HEADER,
-		      watch.fence.until_next_collection ? watch.list.count : COLLECTION_END, &stop));
+		      watch.fence.until_next_collection ? watch.list.count : COLLECTION_END,
+		      &stop));
 	*fate = (struct pv_fate){.kind = PV_FATE_STAYED};
 	if (stop.reason != PV_STOP_PROBE)
 		return NULL;

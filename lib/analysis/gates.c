@@ -62,9 +62,9 @@ static struct pv_error *back_to_vacancy(const struct pv_tracer *tracer, struct p
 		PV_TRY(outcome(passage, timeline->ops->run(timeline, &run, stop)));
 		if (stop->reason != PV_STOP_PROBE || judge(passage, stop) != PV_TENANT_SLID)
 			return outcome(passage, NULL);
-		PV_TRY(pv_run_fenced(tracer, passage->fence,
-				     (struct pv_run){.direction = PV_BACKWARD, .probes = run.probes},
-				     stop));
+		PV_TRY(pv_run_fenced(
+			tracer, passage->fence,
+			(struct pv_run){.direction = PV_BACKWARD, .probes = run.probes}, stop));
 		PV_TRY(pv_expect_probe(stop, birth->address));
 		PV_TRY(passage->runtime->ops->history->slid_from(passage->runtime, birth->address,
 								 &from));

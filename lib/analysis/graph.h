@@ -43,7 +43,7 @@ struct pv_graph {
 	struct pv_map by_span;		 /* pv_type_counts, by address / PV_MARKS_SPAN */
 	struct pv_tally total;
 	uint64_t external_bytes; /* of the total: those that lie outside the heap */
-	uint64_t guessed_bytes; /* those that only conservative roots lead to */
+	uint64_t guessed_bytes;	 /* those that only conservative roots lead to */
 	uint64_t unreadable;
 	pv_addr first_unreadable;
 

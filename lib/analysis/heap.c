@@ -57,7 +57,8 @@ struct pv_error *pv_heap_resolve(struct pv_heap *heap, pv_addr pointer, struct p
 		pointer += runtime->header_offset;
 		pv_addr nearest = pv_marks_previous(&graph->live, pointer);
 		if (!pv_succeeded(runtime->ops->object_at(runtime, nearest, object)) ||
-		    pointer - nearest >= PV_MAX(object->size - object->external, 2 * sizeof(pv_addr))) {
+		    pointer - nearest >=
+			    PV_MAX(object->size - object->external, 2 * sizeof(pv_addr))) {
 			doubt->code = PV_ERR_NOT_OBJECT;
 			return doubt;
 		}

@@ -59,8 +59,8 @@ static struct pv_error *return_to(const struct pv_tracer *tracer, const struct p
 {
 	struct pv_timeline *timeline = tracer->timeline;
 	pv_addr address = lead->sample->born_at;
-	const struct pv_probe probe = pv_probe_word(
-		PV_PROBE_STORE, address - tracer->runtime->header_offset);
+	const struct pv_probe probe =
+		pv_probe_word(PV_PROBE_STORE, address - tracer->runtime->header_offset);
 	struct pv_lead here = {0};
 	struct pv_stop stop = {0};
 	PV_TRY(timeline->ops->seek_event(timeline, lead->event));

@@ -93,7 +93,8 @@ static struct pv_error *skip(struct pv_lineage *lineage, pv_addr *thunk, uint64_
 	struct pass pass = {.lineage = lineage};
 	struct pv_mark *origin;
 	PV_TRY(timeline->ops->mark(timeline, &origin));
-	struct pv_probe *probes = calloc(lineage->makers.count + PV_MOST_LISTED_PROBES, sizeof(*probes));
+	struct pv_probe *probes =
+		calloc(lineage->makers.count + PV_MOST_LISTED_PROBES, sizeof(*probes));
 	struct pv_error *error = probes ? run_pass(&pass, probes) : pv_error_no_memory();
 	if (error)
 		pv_error_free(pass.error);

@@ -50,8 +50,8 @@ static bool release_waiting(struct pv_walk *walk)
 {
 	size_t kept = 0, count = walk->waiting.count;
 	pv_vec_each(edge, &walk->waiting) {
-		bool ready = edge->keyed ? has_its_keys(walk, edge)
-					 : walk->rank >= PV_RANK_CONSERVATIVE;
+		bool ready =
+			edge->keyed ? has_its_keys(walk, edge) : walk->rank >= PV_RANK_CONSERVATIVE;
 		if (ready)
 			walk->ops->release(walk, edge);
 		else

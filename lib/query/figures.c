@@ -21,10 +21,11 @@ json_t *pv_collection_json(const struct pv_collection *collection,
 {
 	uint64_t unmovable = PV_MIN(collection->unmovable_bytes, collection->live_bytes);
 	return json_pack(
-		"{so so sb sb so so so so so so so so so so}", "gc", pv_json_count(collection->number),
-		"generation", pv_json_count(collection->generation), "major", collection->is_major, "compaction", collection->is_compaction,
-		"live_bytes", pv_json_count(collection->live_bytes), "allocated_bytes",
-		pv_json_count(collection->allocated_bytes), "copied_bytes",
+		"{so so sb sb so so so so so so so so so so}", "gc",
+		pv_json_count(collection->number), "generation",
+		pv_json_count(collection->generation), "major", collection->is_major, "compaction",
+		collection->is_compaction, "live_bytes", pv_json_count(collection->live_bytes),
+		"allocated_bytes", pv_json_count(collection->allocated_bytes), "copied_bytes",
 		pv_json_count(collection->copied_bytes), "movable_bytes",
 		pv_json_count(collection->live_bytes - unmovable), "unmovable_bytes",
 		pv_json_count(unmovable), "heap_bytes", pv_json_count(collection->heap_bytes),
@@ -81,9 +82,9 @@ json_t *pv_totals_json(const struct pv_session_totals *totals)
 			 pv_json_count(own->collections), "allocated_bytes",
 			 pv_json_count(own->allocated_bytes), "copied_bytes",
 			 pv_json_count(own->copied_bytes), "max_live_bytes",
-			 own->lacks_max_live ? json_null() : pv_json_count(own->max_live_bytes), "max_heap_bytes",
-			 pv_json_count(own->max_heap_bytes), "generations", generations_json(own), "counters", counters_json(own),
-			 "time", "mutator", times_json(&own->mutator), "collector",
-			 times_json(&own->collector), "total", times_json(&own->total), "process",
-			 times_json(&totals->process));
+			 own->lacks_max_live ? json_null() : pv_json_count(own->max_live_bytes),
+			 "max_heap_bytes", pv_json_count(own->max_heap_bytes), "generations",
+			 generations_json(own), "counters", counters_json(own), "time", "mutator",
+			 times_json(&own->mutator), "collector", times_json(&own->collector),
+			 "total", times_json(&own->total), "process", times_json(&totals->process));
 }

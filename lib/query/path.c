@@ -33,7 +33,8 @@ static struct pv_error *add_step(struct writer *writer)
 	struct pv_place place;
 	const char *field;
 	PV_TRY(read_step(writer, writer->next++, &step, &field, &place));
-	const char *name = runtime->ops->name_object(runtime, &step.object);
+	const char *name =
+		runtime->ops->name_object ? runtime->ops->name_object(runtime, &step.object) : NULL;
 	json_t *description = json_pack(
 		"{so so so so so sb so*}", "address", pv_json_address(step.object.address), "type",
 		pv_json_string(runtime->ops->type_name(runtime, step.object.type)), "size",

@@ -24,7 +24,7 @@ static const char *const difference_keys[PV_DIFFERENCE_COUNT] = {
 	[PV_DIFFERENCE_GARBAGE] = "garbage",	     [PV_DIFFERENCE_PINNED] = "pinned",
 	[PV_DIFFERENCE_PADDING] = "padding",	     [PV_DIFFERENCE_COMPACT] = "compact",
 	[PV_DIFFERENCE_OPEN_PINNED] = "open_pinned", [PV_DIFFERENCE_NEW] = "new",
-	[PV_DIFFERENCE_EXTERNAL] = "external", [PV_DIFFERENCE_UNACCOUNTED] = "unaccounted",
+	[PV_DIFFERENCE_EXTERNAL] = "external",	     [PV_DIFFERENCE_UNACCOUNTED] = "unaccounted",
 };
 
 static json_t *ledger(const char *const *keys, const int64_t *bytes, size_t count)
@@ -53,7 +53,7 @@ static struct pv_error *add_account(const struct pv_account *account, uint64_t l
 	bool collected = account->last.number && !account->last.is_untold;
 	PV_TRY(pv_json_add(document,
 			   json_pack("{so so so so so so}", "live_bytes", pv_json_count(live_bytes),
-"external_bytes", pv_json_count(account->external_bytes),
+				     "external_bytes", pv_json_count(account->external_bytes),
 				     "movable_bytes",
 				     pv_json_count(live_bytes - account->unmovable_bytes),
 				     "unmovable_bytes", pv_json_count(account->unmovable_bytes),

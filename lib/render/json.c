@@ -126,10 +126,8 @@ void pv_json_extend(json_t **array, json_t *item)
 const char *pv_edge_kind_name(enum pv_edge_kind kind)
 {
 	static const char *const names[] = {
-		[PV_EDGE_STRONG] = "strong",
-		[PV_EDGE_INERT] = "strong",
-		[PV_EDGE_KEYED] = "keyed",
-		[PV_EDGE_CONSERVATIVE] = "conservative",
+		[PV_EDGE_STRONG] = "strong", [PV_EDGE_INERT] = "strong",
+		[PV_EDGE_KEYED] = "keyed",   [PV_EDGE_CONSERVATIVE] = "conservative",
 		[PV_EDGE_WEAK] = "weak",
 	};
 	return names[kind];

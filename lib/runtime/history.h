@@ -13,9 +13,9 @@
  * then until the occupant has gone. So after the last such store, the first store to the address is
  * the one that made the present occupant, whether or not that changed what the address held.
  *
- * An allocator that keeps no such word has gates instead: stops at which the runtime can tell whether
- * the occupant is there. After the last at which it is not, the first store that the runtime takes
- * for a making is the one.
+ * An allocator that keeps no such word has gates instead: stops at which the runtime can tell
+ * whether the occupant is there. After the last at which it is not, the first store that the
+ * runtime takes for a making is the one.
  */
 struct pv_fence {
 	pv_addr word;
@@ -39,9 +39,10 @@ struct pv_fence {
 
 /* What a gate shows. */
 enum pv_tenancy {
-	PV_TENANT_STAYS, /* it is there, or this hit says nothing */
+	PV_TENANT_STAYS,  /* it is there, or this hit says nothing */
 	PV_TENANT_ABSENT, /* it is not yet made, or has been found dead */
-	PV_TENANT_SLID /* it is there as a compaction ends, which began at the fence's `compactor` */
+	PV_TENANT_SLID /* it is there as a compaction ends, which began at the fence's `compactor`
+			*/
 };
 
 static inline bool pv_fence_holds(const struct pv_fence *fence, uint64_t value)
@@ -70,8 +71,8 @@ struct pv_history_ops {
 	 * already. */
 	struct pv_error *(*slid_from)(struct pv_runtime *runtime, pv_addr to, pv_addr *from);
 	/*
-	 * These four come only with gates. The first judges a hit, going either way; `stored` is what a
-	 * data probe's word became.
+	 * These four come only with gates. The first judges a hit, going either way; `stored` is
+	 * what a data probe's word became.
 	 */
 	struct pv_error *(*at_gate)(struct pv_runtime *runtime, const struct pv_fence *fence,
 				    pv_addr address, unsigned gate, uint64_t stored,
@@ -89,8 +90,8 @@ struct pv_history_ops {
 	/* NULL if that is no header. */
 	const char *(*type_of_header)(struct pv_runtime *runtime, uint64_t header);
 	/*
-	 * These two are NULL where blame need not pass through lazy objects. The first gives the code
-	 * that a lazy object with this header will run, and 0 for any other.
+	 * These two are NULL where blame need not pass through lazy objects. The first gives the
+	 * code that a lazy object with this header will run, and 0 for any other.
 	 */
 	pv_addr (*lazy_code)(struct pv_runtime *runtime, uint64_t header);
 	/* Whether an object with this header stands for a global's value, and is made by its code.

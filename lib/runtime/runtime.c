@@ -34,7 +34,8 @@ struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *
 	return pv_error(
 		PV_ERR_NO_RUNTIME,
 		"This is not a Haskell program, nor a native OCaml one: it has the runtime system "
-		"of neither, and so no heap to examine. If it is a script or a launcher, use the executable that it "
+		"of neither, and so no heap to examine. If it is a script or a launcher, use the "
+		"executable that it "
 		"starts.");
 }
 

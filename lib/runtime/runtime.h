@@ -39,10 +39,10 @@ enum pv_storage {
 };
 
 struct pv_object {
-	pv_addr address; /* untagged */
-	uint64_t size;	 /* in bytes */
+	pv_addr address;   /* untagged */
+	uint64_t size;	   /* in bytes */
 	uint64_t external; /* how many of those lie outside the heap, and are freed with it */
-	uint64_t type;	 /* a small key for `type_name`; several keys may share a name */
+	uint64_t type;	   /* a small key for `type_name`; several keys may share a name */
 	enum pv_storage storage;
 	int generation;	    /* -1 if it has none */
 	pv_addr indirectee; /* if it now only stands for another, as an evaluated thunk does */
@@ -65,7 +65,7 @@ struct pv_holder {
 enum pv_edge_kind {
 	PV_EDGE_STRONG,
 	PV_EDGE_INERT, /* strong, but to a static object that keeps nothing alive: not walked */
-	PV_EDGE_KEYED,	      /* keeps its target only while `key` is live */
+	PV_EDGE_KEYED, /* keeps its target only while `key` is live */
 	PV_EDGE_CONSERVATIVE, /* a word that points at an object, but may be stale or a number */
 	PV_EDGE_WEAK
 };

@@ -86,8 +86,8 @@ struct pv_turnover_ops {
 	/* As a window closes, or earlier with a whole heap: what it has handed out, lane by lane.
 	 */
 	struct pv_error *(*young)(struct pv_turnover *turnover, const pv_extent_vec **extents);
-	/* Appends an extent's objects in the order of their making. Their sizes add up to its own, with
- * `external`.
+	/* Appends an extent's objects in the order of their making. Their sizes add up to its own,
+	 * with `external`.
 	 */
 	struct pv_error *(*newborns)(struct pv_turnover *turnover, const struct pv_extent *extent,
 				     pv_newborn_vec *newborns);
@@ -105,9 +105,11 @@ struct pv_turnover_ops {
 	 */
 	bool (*is_birth)(struct pv_runtime *runtime, const struct pv_thread *thread,
 			 const struct pv_store *store, uint64_t *type);
-	/* Just after the birth at `address`: how it is with `later`, which follows it in its lane. */
-	enum pv_birth_order (*birth_order)(struct pv_runtime *runtime, const struct pv_thread *thread,
-			    pv_addr address, pv_addr later);
+	/* Just after the birth at `address`: how it is with `later`, which follows it in its lane.
+	 */
+	enum pv_birth_order (*birth_order)(struct pv_runtime *runtime,
+					   const struct pv_thread *thread, pv_addr address,
+					   pv_addr later);
 };
 
 #endif

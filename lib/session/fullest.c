@@ -65,9 +65,9 @@ static struct pv_error *sample(struct pv_session *session, struct sampling *samp
 	PV_TRY(sampling->runtime->ops->milestone(sampling->runtime, PV_MILESTONE_SHUTDOWN,
 						 &sampling->list));
 	const struct pv_run run = {.probes = sampling->list.probes,
-			     .probe_count = sampling->list.count,
-			     .accept = is_sampled,
-			     .context = sampling};
+				   .probe_count = sampling->list.count,
+				   .accept = is_sampled,
+				   .context = sampling};
 	for (;;) {
 		struct pv_stop stop;
 		uint64_t bytes;

@@ -67,13 +67,14 @@ static struct pv_error *add_sudden_end(struct pv_survey *survey)
 }
 
 static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *run,
- const unsigned *meanings)
+			       const unsigned *meanings)
 {
 	for (;;) {
 		struct pv_stop stop;
 		PV_TRY(survey->timeline->ops->run(survey->timeline, run, &stop));
 		PV_TRY(pv_session_time(survey->session, &survey->reached.time_ns));
-		unsigned meaning = stop.reason == PV_STOP_PROBE ? meanings[stop.probe] : FIRST_LIMIT;
+		unsigned meaning =
+			stop.reason == PV_STOP_PROBE ? meanings[stop.probe] : FIRST_LIMIT;
 		survey->shuts_down = meaning == PV_MILESTONE_SHUTDOWN;
 		if (survey->shuts_down)
 			return NULL;
@@ -86,8 +87,7 @@ static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *ru
 		else if (meaning == PV_MILESTONE_COLLECTION_END)
 			PV_TRY(add_candidate(survey));
 		else
-			PV_TRY(add_blow(survey, 0,
-					&survey->limits[meaning - FIRST_LIMIT]));
+			PV_TRY(add_blow(survey, 0, &survey->limits[meaning - FIRST_LIMIT]));
 	}
 }
 
@@ -105,9 +105,8 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 		runtime, ending.how == PV_ENDING_EXIT ? ending.status : 0, survey->limits);
 	for (size_t i = 0; i < survey->limit_count; i++)
 		pv_probe_list_add(&list, survey->limits[i].probe, FIRST_LIMIT + (unsigned)i);
-	struct pv_run run = {.probes = list.probes,
-			     .probe_count = list.count,
-			     .signals = REQUESTS_TO_END};
+	struct pv_run run = {
+		.probes = list.probes, .probe_count = list.count, .signals = REQUESTS_TO_END};
 	if (ending.how == PV_ENDING_SIGNAL)
 		run.signals |= SIGNAL_BIT(ending.status);
 	PV_TRY(follow(survey, &run, list.meanings));

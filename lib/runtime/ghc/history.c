@@ -147,7 +147,8 @@ static pv_addr forwarded(struct pv_runtime *runtime, uint64_t header)
  * The forwarding pointer and the new value of the slot can be the same word. What they replace
  * tells them apart: an info pointer (the object's own, or a lock's), or a pointer into the heap.
  */
-static void observe(struct pv_runtime *runtime, const struct pv_thread *thread, struct pv_copy *copy, const struct pv_store *store)
+static void observe(struct pv_runtime *runtime, const struct pv_thread *thread,
+		    struct pv_copy *copy, const struct pv_store *store)
 {
 	struct pv_ghc *ghc = pv_ghc_enter(runtime);
 	if (untag(store->after) != copy->to || store->before == store->after)

@@ -23,7 +23,8 @@ static void add_extent(struct pv_ghc *ghc, pv_extent_vec *extents, pv_addr start
 		       uint32_t lane)
 {
 	if (start < end && pv_ghc_in_heap(ghc, start) && end <= ghc->heap_end)
-		pv_ghc_allocated(ghc, pv_vec_push(extents, (struct pv_extent){start, end, lane, 0}));
+		pv_ghc_allocated(ghc,
+				 pv_vec_push(extents, (struct pv_extent){start, end, lane, 0}));
 }
 
 static pv_addr nursery_head(struct pv_ghc *ghc, uint64_t number)

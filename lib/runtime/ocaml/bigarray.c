@@ -22,10 +22,11 @@ enum {
 static const struct {
 	const char *name;
 	uint64_t bytes;
-} elements[] = {{"float32", 4},	  {"float64", 8},	 {"int8_signed", 1}, {"int8_unsigned", 1},
-		{"int16_signed", 2}, {"int16_unsigned", 2}, {"int32", 4},	     {"int64", 8},
-		{"int", 8},	  {"nativeint", 8},	 {"complex32", 8},   {"complex64", 16},
-		{"char", 1},	  {"float16", 2}};
+} elements[] = {{"float32", 4},	      {"float64", 8},	   {"int8_signed", 1},
+		{"int8_unsigned", 1}, {"int16_signed", 2}, {"int16_unsigned", 2},
+		{"int32", 4},	      {"int64", 8},	   {"int", 8},
+		{"nativeint", 8},     {"complex32", 8},	   {"complex64", 16},
+		{"char", 1},	      {"float16", 2}};
 
 /* The runtime does not keep the size of data that it has from malloc, but malloc does. */
 static uint64_t shared_bytes(struct pv_ocaml *ocaml, pv_addr proxy)

@@ -68,12 +68,14 @@ static bool is_sound(struct pv_ocaml *ocaml, pv_addr block, enum pv_ocaml_space 
 		     uint64_t header)
 {
 	uint64_t size = OCAML_AT(pv_ocaml_words(header));
-	if (space == PV_OCAML_NOWHERE || size >= PV_LARGEST_HEAP || pv_ocaml_tag(header) == OCAML_INFIX)
+	if (space == PV_OCAML_NOWHERE || size >= PV_LARGEST_HEAP ||
+	    pv_ocaml_tag(header) == OCAML_INFIX)
 		return false;
 	if (space == PV_OCAML_STATIC)
 		return true;
 	if (space == PV_OCAML_YOUNG)
-		return size && size <= OCAML_AT(OCAML_LARGEST_YOUNG) && size <= ocaml->now.young.end - block;
+		return size && size <= OCAML_AT(OCAML_LARGEST_YOUNG) &&
+		       size <= ocaml->now.young.end - block;
 	if (!ocaml->layout->is_multicore)
 		return size && (header & OCAML_COLOUR) != OCAML_BLUE &&
 		       size <= ocaml->now.recent.end - block;
@@ -90,7 +92,8 @@ static struct pv_error *no_block(struct pv_ocaml *ocaml, pv_addr address, enum p
 				". Ask about that address.",
 				address, copy);
 	return pv_error(PV_ERR_NOT_OBJECT,
-			"There is no OCaml block at 0x%" PRIx64 ": the word before it is no header.",
+			"There is no OCaml block at 0x%" PRIx64
+			": the word before it is no header.",
 			address);
 }
 
@@ -146,13 +149,15 @@ static void show(struct pv_ocaml *ocaml, struct pv_edge edge, struct pv_edge_vis
 static void scan_ephemeron(struct pv_ocaml *ocaml, pv_addr block, uint64_t words,
 			   struct pv_edge_visitor *visitor)
 {
-	struct pv_edge data = {.kind = PV_EDGE_KEYED, .slot = block + OCAML_AT(OCAML_EPHEMERON_DATA)};
+	struct pv_edge data = {.kind = PV_EDGE_KEYED,
+			       .slot = block + OCAML_AT(OCAML_EPHEMERON_DATA)};
 	uint64_t none = pv_ocaml_word(ocaml, ocaml->at.no_key);
 	for (uint64_t i = OCAML_EPHEMERON_KEYS; i < words; i++) {
 		uint64_t key = pv_ocaml_field(ocaml, block, i);
 		if (key == none)
 			continue;
-		show(ocaml, (struct pv_edge){.kind = PV_EDGE_WEAK, .slot = block + OCAML_AT(i)}, visitor);
+		show(ocaml, (struct pv_edge){.kind = PV_EDGE_WEAK, .slot = block + OCAML_AT(i)},
+		     visitor);
 		if (pv_ocaml_space(ocaml, key) < PV_OCAML_YOUNG)
 			continue;
 		data.more_keys = data.key;
@@ -196,22 +201,24 @@ static struct pv_error *scan(struct pv_ocaml *ocaml, pv_addr address, struct pv_
 	if (pv_ocaml_tag(header) == OCAML_ABSTRACT && pv_ocaml_is_ephemeron(ocaml, address))
 		scan_ephemeron(ocaml, address, words, visitor);
 	if (pv_ocaml_bigarray(ocaml, address, header, &array) && array.is_owner && array.proxy)
-		visitor->visit(visitor, &(struct pv_edge){.target = array.proxy, .slot = array.proxy_slot});
+		visitor->visit(visitor,
+			       &(struct pv_edge){.target = array.proxy, .slot = array.proxy_slot});
 	bool is_unfinished = address == ocaml->now.unfinished;
 	for (uint64_t i = pv_ocaml_first_value(ocaml, address, header); i < words; i++) {
-		struct pv_edge edge = {.kind = is_unfinished ? PV_EDGE_CONSERVATIVE : PV_EDGE_STRONG,
+		struct pv_edge edge = {.kind = is_unfinished ? PV_EDGE_CONSERVATIVE
+							     : PV_EDGE_STRONG,
 				       .slot = address + OCAML_AT(i)};
 		if (!pv_memory_at(&ocaml->memory, edge.slot))
-			return pv_error(PV_ERR_BAD_HEAP, "Part of the block at 0x%" PRIx64 " is missing.",
-					address);
+			return pv_error(PV_ERR_BAD_HEAP,
+					"Part of the block at 0x%" PRIx64 " is missing.", address);
 		if (!is_unfinished || pv_ocaml_likely_block(ocaml, pv_ocaml_word(ocaml, edge.slot)))
 			show(ocaml, edge, visitor);
 	}
 	return NULL;
 }
 
-struct pv_error *pv_ocaml_scan(struct pv_runtime *runtime, pv_addr address, struct pv_object *object,
-			       struct pv_edge_visitor *visitor)
+struct pv_error *pv_ocaml_scan(struct pv_runtime *runtime, pv_addr address,
+			       struct pv_object *object, struct pv_edge_visitor *visitor)
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	return pv_ocaml_leave(ocaml, scan(ocaml, address, object, visitor));
@@ -238,7 +245,8 @@ static struct pv_outline outline_of(struct pv_ocaml *ocaml, pv_addr block, struc
 	const uint64_t *field = NULL;
 	for (uint64_t i = pv_ocaml_first_value(ocaml, block, header); i < words; i++) {
 		pv_addr slot = block + OCAML_AT(i);
-		field = field && slot % PV_PAGE_SIZE ? field + 1 : pv_memory_at(&ocaml->memory, slot);
+		field = field && slot % PV_PAGE_SIZE ? field + 1
+						     : pv_memory_at(&ocaml->memory, slot);
 		if (!field)
 			return (struct pv_outline){0};
 		if (pv_ocaml_space(ocaml, *field) >= PV_OCAML_YOUNG)

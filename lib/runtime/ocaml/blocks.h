@@ -8,7 +8,8 @@
 static inline pv_addr pv_ocaml_whole_block(struct pv_ocaml *ocaml, pv_addr value)
 {
 	uint64_t header = pv_ocaml_header(ocaml, value);
-	return pv_ocaml_tag(header) == OCAML_INFIX ? value - OCAML_AT(pv_ocaml_words(header)) : value;
+	return pv_ocaml_tag(header) == OCAML_INFIX ? value - OCAML_AT(pv_ocaml_words(header))
+						   : value;
 }
 
 /* The index of the first field that holds a value. It is past the last if none does. */
@@ -21,8 +22,8 @@ uint64_t pv_ocaml_length(struct pv_ocaml *ocaml, pv_addr string);
 struct pv_error *pv_ocaml_object(struct pv_ocaml *ocaml, pv_addr address, struct pv_object *object);
 struct pv_error *pv_ocaml_object_at(struct pv_runtime *runtime, pv_addr address,
 				    struct pv_object *object);
-struct pv_error *pv_ocaml_scan(struct pv_runtime *runtime, pv_addr address, struct pv_object *object,
-			       struct pv_edge_visitor *visitor);
+struct pv_error *pv_ocaml_scan(struct pv_runtime *runtime, pv_addr address,
+			       struct pv_object *object, struct pv_edge_visitor *visitor);
 struct pv_error *pv_ocaml_outline(struct pv_runtime *runtime, struct pv_batch *batch);
 
 #endif

@@ -9,10 +9,11 @@
 void pv_ocaml_list_chunks(struct pv_ocaml *ocaml, pv_ocaml_range_vec *chunks)
 {
 	for (pv_addr chunk = pv_ocaml_word(ocaml, ocaml->at.chunks);
-	     chunk && chunks->count < MOST_CHUNKS; chunk = pv_ocaml_word(ocaml, chunk - CHUNK_NEXT)) {
+	     chunk && chunks->count < MOST_CHUNKS;
+	     chunk = pv_ocaml_word(ocaml, chunk - CHUNK_NEXT)) {
 		uint64_t size = PV_MIN(pv_ocaml_word(ocaml, chunk - CHUNK_SIZE), PV_LARGEST_HEAP);
-		if (!pv_ocaml_allocated(ocaml,
-					pv_vec_push(chunks, (struct pv_ocaml_range){chunk, chunk + size})))
+		if (!pv_ocaml_allocated(ocaml, pv_vec_push(chunks, (struct pv_ocaml_range){
+									   chunk, chunk + size})))
 			return;
 	}
 }
@@ -35,8 +36,9 @@ static enum pv_ocaml_finding locate(struct pv_ocaml *ocaml, pv_addr pointer, pv_
 	if (!chunk)
 		return PV_OCAML_OUTSIDE;
 	enum pv_ocaml_finding finding = pv_ocaml_block_among(ocaml, *chunk, pointer, block);
-	return finding == PV_OCAML_FOUND && is_free(pv_ocaml_header(ocaml, *block)) ? PV_OCAML_UNUSED
-										    : finding;
+	return finding == PV_OCAML_FOUND && is_free(pv_ocaml_header(ocaml, *block))
+		       ? PV_OCAML_UNUSED
+		       : finding;
 }
 
 static void measure(struct pv_ocaml *ocaml, struct pv_ocaml_occupancy *occupancy)
@@ -90,7 +92,8 @@ static void survey(struct pv_ocaml *ocaml, struct pv_ocaml_occupancy *occupancy,
 /* The compactor's own allocator: the first chunk with room, of which `room` has what is left. */
 static pv_addr take(pv_ocaml_range_vec *room, size_t *first, uint64_t size)
 {
-	while (*first < room->count && room->items[*first].end - room->items[*first].start < OCAML_AT(2))
+	while (*first < room->count &&
+	       room->items[*first].end - room->items[*first].start < OCAML_AT(2))
 		++*first;
 	for (size_t i = *first; i < room->count; i++) {
 		if (room->items[i].end - room->items[i].start < size)

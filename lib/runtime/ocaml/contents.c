@@ -17,7 +17,8 @@ static struct pv_error *read_slice(struct pv_runtime *runtime, pv_addr address,
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	*found = pv_ocaml_tag(pv_ocaml_header(ocaml, address)) == OCAML_STRING;
 	uint64_t length = *found ? pv_ocaml_length(ocaml, address) : 0;
-	*slice = (struct pv_slice){.data = address, .used = length, .buffer = address, .held = length};
+	*slice = (struct pv_slice){
+		.data = address, .used = length, .buffer = address, .held = length};
 	return pv_ocaml_leave(ocaml, NULL);
 }
 

@@ -75,7 +75,8 @@ static const struct pv_ocaml_layout *layout_of(const char *version)
 	static const struct pv_ocaml_layout *const layouts[] = {&pv_ocaml_4_13, &pv_ocaml_5_3};
 	for (size_t i = 0; i < PV_COUNT(layouts); i++) {
 		size_t length = strlen(layouts[i]->version);
-		if (!strncmp(version, layouts[i]->version, length) && strchr(".+~", version[length]))
+		if (!strncmp(version, layouts[i]->version, length) &&
+		    strchr(".+~", version[length]))
 			return layouts[i];
 	}
 	return NULL;
@@ -120,16 +121,17 @@ static void describe(struct pv_ocaml *ocaml, const char *version)
 		has_lines = has_lines || (unit->is_users && has_debug_information(ocaml, unit));
 	}
 	if (has_users && !has_lines)
-		runtime->lines_advice = "The program was built without -g, so places in it have only "
-					"what its symbols show. `ocamlopt -g` adds files and lines.";
+		runtime->lines_advice =
+			"The program was built without -g, so places in it have only "
+			"what its symbols show. `ocamlopt -g` adds files and lines.";
 	if (layout_of(version) == ocaml->layout)
 		return;
 	runtime->assumed_layout = ocaml->layout->version;
-	runtime->warning = pv_ocaml_string(
-		ocaml,
-		"OCaml %s has not been tested. This answer assumes the layout of %s, and may be wrong "
-		"in ways that the checks of that layout cannot see.",
-		version, ocaml->layout->version);
+	runtime->warning = pv_ocaml_string(ocaml,
+					   "OCaml %s has not been tested. This answer assumes the "
+					   "layout of %s, and may be wrong "
+					   "in ways that the checks of that layout cannot see.",
+					   version, ocaml->layout->version);
 }
 
 static struct pv_error *explore(struct pv_ocaml *ocaml, const char *version)
@@ -146,10 +148,11 @@ static struct pv_error *explore(struct pv_ocaml *ocaml, const char *version)
 		lack = "for any module";
 	if (!lack)
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"This %s program has no symbol %s, and its code does not show where that is. "
-			"Use a stock build of OCaml %s, with its symbols.",
-			ocaml->runtime.name, lack, ocaml->layout->version);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"This %s program has no symbol %s, and its code does not show where that is. "
+		"Use a stock build of OCaml %s, with its symbols.",
+		ocaml->runtime.name, lack, ocaml->layout->version);
 }
 
 static struct pv_error *create(struct pv_target *target, struct pv_symbols *symbols,
@@ -184,10 +187,12 @@ struct pv_error *pv_ocaml_detect(struct pv_target *target, struct pv_symbols *sy
 	if (layout)
 		return create(target, symbols, version, layout, runtime);
 	if (assumed)
-		return pv_error(PV_ERR_USAGE, "For OCaml, --assume-layout takes " SERIES ", not \"%s\".",
+		return pv_error(PV_ERR_USAGE,
+				"For OCaml, --assume-layout takes " SERIES ", not \"%s\".",
 				assumed);
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"This program was built by OCaml %s, whose heap is not supported. Build it with "
-			"OCaml " SERIES ".",
-			version);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"This program was built by OCaml %s, whose heap is not supported. Build it with "
+		"OCaml " SERIES ".",
+		version);
 }

@@ -99,14 +99,17 @@ struct pv_error *pv_ocaml_scalars(struct pv_runtime *runtime, const struct pv_ob
 	uint64_t header = object->external == object->size ? 0 : pv_ocaml_header(ocaml, block);
 	pv_ocaml_find_spaces(ocaml);
 	if (pv_ocaml_tag(header) == OCAML_STRING)
-		pv_ocaml_allocated(ocaml, pv_vec_push(scalars, (struct pv_scalar){
-								       "length", pv_ocaml_length(ocaml, block)}));
+		pv_ocaml_allocated(
+			ocaml,
+			pv_vec_push(scalars,
+				    (struct pv_scalar){"length", pv_ocaml_length(ocaml, block)}));
 	for (uint64_t i = pv_ocaml_first_value(ocaml, block, header);
 	     i < pv_ocaml_words(header) && !ocaml->memory.failure; i++) {
 		uint64_t word = pv_ocaml_field(ocaml, block, i);
 		if (pv_ocaml_space(ocaml, word) != PV_OCAML_NOWHERE)
 			continue;
-		struct pv_scalar scalar = {scalars->count < MOST_SCALARS ? name_of(ocaml, block, i) : "field",
+		struct pv_scalar scalar = {scalars->count < MOST_SCALARS ? name_of(ocaml, block, i)
+									 : "field",
 					   word % 2 ? (uint64_t)((int64_t)word >> 1) : word};
 		pv_ocaml_allocated(ocaml, pv_vec_push(scalars, scalar));
 	}

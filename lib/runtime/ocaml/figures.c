@@ -32,12 +32,14 @@ static struct amounts read_amounts(struct pv_ocaml *ocaml)
 			       .major = pv_ocaml_field(ocaml, ocaml->at.orphan_counts, 2)};
 	pv_ocaml_find_domains(ocaml);
 	pv_vec_each(domain, &ocaml->now.domains) {
-		pv_addr state = domain->state, next = pv_ocaml_word(ocaml, state + layout->state.young_ptr);
+		pv_addr state = domain->state,
+			next = pv_ocaml_word(ocaml, state + layout->state.young_ptr);
 		sums.minor += counter_at(ocaml, state + layout->state.minor_words);
 		sums.promoted += counter_at(ocaml, state + layout->state.promoted_words);
-		sums.major += counter_at(ocaml, state + layout->state.major_words) +
-			      pv_ocaml_word(ocaml, layout->is_multicore ? state + OCAML5_ALLOCATED_WORDS
-									: ocaml->at.allocated_words);
+		sums.major +=
+			counter_at(ocaml, state + layout->state.major_words) +
+			pv_ocaml_word(ocaml, layout->is_multicore ? state + OCAML5_ALLOCATED_WORDS
+								  : ocaml->at.allocated_words);
 		sums.young += (domain->young.end - PV_MIN(next, domain->young.end)) / OCAML_WORD;
 		sums.minor_heaps += (domain->young.end - domain->young.start) / OCAML_WORD;
 	}
@@ -102,7 +104,8 @@ struct pv_error *pv_ocaml_totals(struct pv_runtime *runtime, struct pv_totals *t
 				     .allocated_bytes = allocated_bytes(amounts),
 				     .copied_bytes = OCAML_AT(amounts.promoted),
 				     .lacks_max_live = true,
-				     .max_heap_bytes = OCAML_AT(occupancy.top_heap + amounts.minor_heaps),
+				     .max_heap_bytes =
+					     OCAML_AT(occupancy.top_heap + amounts.minor_heaps),
 				     .generation_count = 2,
 				     .mutator = PV_NO_TIMES,
 				     .collector = PV_NO_TIMES,
@@ -146,7 +149,8 @@ struct pv_error *pv_ocaml_usage(struct pv_runtime *runtime, struct pv_usage *usa
 	pv_vec_each(domain, &ocaml->now.domains) {
 		struct pv_region young = {.start = domain->young.start,
 					  .size = domain->young.end - domain->young.start,
-					  .used = domain->young.end - pv_ocaml_youngest(ocaml, domain),
+					  .used = domain->young.end -
+						  pv_ocaml_youngest(ocaml, domain),
 					  .kind = PV_REGION_NURSERY,
 					  .counted = true};
 		pv_ocaml_allocated(ocaml, pv_vec_push(&usage->regions, young));

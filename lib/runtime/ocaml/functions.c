@@ -6,7 +6,7 @@
 
 #define MOST_LISTED 8
 #define INLINING                                                                                   \
-	"The compiler may inline a small function, and makes a loop of one that calls itself "      \
+	"The compiler may inline a small function, and makes a loop of one that calls itself "     \
 	"last. Such calls do not come to its entry."
 
 struct lookup {
@@ -74,14 +74,15 @@ static struct pv_error *ambiguous(struct pv_ocaml *ocaml, const char *name,
 	struct pv_text list = {0};
 	for (size_t i = 0; i < PV_MIN(entries->count, MOST_LISTED); i++) {
 		const struct pv_function_entry *entry = &entries->items[i];
-		const struct pv_ocaml_function *function = pv_ocaml_function_at(ocaml, entry->address);
+		const struct pv_ocaml_function *function =
+			pv_ocaml_function_at(ocaml, entry->address);
 		pv_text_printf(&list, "%s%s (%s)", i ? ", " : "", entry->name,
 			       function && function->symbol ? function->symbol : "?");
 	}
-	struct pv_error *error =
-		pv_error(PV_ERR_AMBIGUOUS, "%s could be any of %s%s. Give the full name, or the symbol.",
-			 name, list.data ? list.data : "several",
-			 entries->count > MOST_LISTED ? ", and more" : "");
+	struct pv_error *error = pv_error(
+		PV_ERR_AMBIGUOUS, "%s could be any of %s%s. Give the full name, or the symbol.",
+		name, list.data ? list.data : "several",
+		entries->count > MOST_LISTED ? ", and more" : "");
 	pv_text_deinit(&list);
 	return error;
 }
@@ -108,12 +109,14 @@ struct pv_error *pv_ocaml_find_function(struct pv_runtime *runtime, const char *
 	if (entries.count > 1)
 		error = ambiguous(ocaml, name, &entries);
 	else if (entries.count)
-		*entry = (struct pv_function_entry){entries.items->address, entries.items->name, NULL};
+		*entry = (struct pv_function_entry){entries.items->address, entries.items->name,
+						    NULL};
 	else
-		error = pv_error(PV_ERR_NO_MOMENT,
-				 "The program has no symbol or function %s. Name one as Module.name, "
-				 "or use FILE:LINE.",
-				 name);
+		error = pv_error(
+			PV_ERR_NO_MOMENT,
+			"The program has no symbol or function %s. Name one as Module.name, "
+			"or use FILE:LINE.",
+			name);
 	pv_vec_deinit(&entries);
 	return pv_ocaml_leave(ocaml, error);
 }

@@ -18,7 +18,8 @@ struct reading {
 	struct pv_ocaml *ocaml;
 	const struct pv_ocaml_unit *unit;
 	pv_addr initialize; /* the function through which OCaml 5 stores */
-	struct content contents[PV_REG_COUNT + 1 + SPILL_SLOTS]; /* the one between is for neither */
+	struct content
+		contents[PV_REG_COUNT + 1 + SPILL_SLOTS]; /* the one between is for neither */
 };
 
 static struct content *content_of(struct reading *reading, const ZydisDecodedOperand *operand)
@@ -26,7 +27,8 @@ static struct content *content_of(struct reading *reading, const ZydisDecodedOpe
 	size_t index = PV_REG_COUNT;
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		index = pv_ocaml_register(operand->reg.value);
-	else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RSP &&
+	else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		 operand->mem.base == ZYDIS_REGISTER_RSP &&
 		 (uint64_t)operand->mem.disp.value < OCAML_AT(SPILL_SLOTS))
 		index += 1 + (uint64_t)operand->mem.disp.value / OCAML_WORD;
 	reading->contents[PV_REG_COUNT] = (struct content){0};
@@ -54,8 +56,8 @@ static void note_store(struct reading *reading, pv_addr slot, struct pv_place ma
 	if (!pv_ocaml_in(reading->unit->data, slot))
 		return;
 	if (maker.function && !pv_map_get(&ocaml->global_names, slot))
-		pv_ocaml_allocated(ocaml,
-				   pv_map_remember(&ocaml->global_names, slot, &maker, sizeof(maker)));
+		pv_ocaml_allocated(
+			ocaml, pv_map_remember(&ocaml->global_names, slot, &maker, sizeof(maker)));
 	for (size_t i = 0; i < PV_COUNT(reading->contents); i++)
 		reading->contents[i].maker = (struct pv_place){0};
 }
@@ -66,7 +68,8 @@ static void pass_call(struct reading *reading, const struct pv_ocaml_instruction
 	if (frame && frame->allocations)
 		return;
 	if (pv_ocaml_branch_target(call) == reading->initialize)
-		note_store(reading, reading->contents[PV_RDI].address, reading->contents[PV_RSI].maker);
+		note_store(reading, reading->contents[PV_RDI].address,
+			   reading->contents[PV_RSI].maker);
 	for (size_t reg = 0; reg < PV_REG_COUNT; reg++)
 		if (frame || reg == PV_RAX || PV_OCAML_C_ARGUMENTS & PV_OCAML_BIT(reg))
 			reading->contents[reg] = (struct content){0};
@@ -75,13 +78,15 @@ static void pass_call(struct reading *reading, const struct pv_ocaml_instruction
 
 static void pass(struct reading *reading, const struct pv_ocaml_instruction *instruction)
 {
-	const ZydisDecodedOperand *to = &instruction->operands[0], *from = &instruction->operands[1];
+	const ZydisDecodedOperand *to = &instruction->operands[0],
+				  *from = &instruction->operands[1];
 	ZydisMnemonic mnemonic = instruction->is.mnemonic;
 	if (mnemonic == ZYDIS_MNEMONIC_CALL) {
 		pass_call(reading, instruction);
 		return;
 	}
-	if (!instruction->is.operand_count_visible || !(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+	if (!instruction->is.operand_count_visible ||
+	    !(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 		return;
 	struct content value = {.address = pv_ocaml_address_loaded(reading->ocaml, instruction)};
 	if (mnemonic == ZYDIS_MNEMONIC_MOV && !value.address)
@@ -102,12 +107,14 @@ static void pass(struct reading *reading, const struct pv_ocaml_instruction *ins
 static void read_names(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
 {
 	struct reading reading = {ocaml, unit, pv_ocaml_symbol(ocaml, "caml_initialize"), {{0}}};
-	struct pv_ocaml_range entry = pv_ocaml_extent(ocaml, pv_ocaml_string(ocaml, "%sentry", unit->prefix));
+	struct pv_ocaml_range entry =
+		pv_ocaml_extent(ocaml, pv_ocaml_string(ocaml, "%sentry", unit->prefix));
 	struct pv_ocaml_instruction instruction;
 	unit->has_names = true;
 	if (pv_ocaml_unit_at(ocaml, entry.start) != unit)
 		return;
-	for (pv_addr pc = entry.start; pc < entry.end && pv_ocaml_decode(&unit->text, pc, &instruction);
+	for (pv_addr pc = entry.start;
+	     pc < entry.end && pv_ocaml_decode(&unit->text, pc, &instruction);
 	     pc = instruction.next)
 		pass(&reading, &instruction);
 }

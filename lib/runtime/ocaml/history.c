@@ -36,16 +36,17 @@ static struct pv_error *find_fence(struct pv_ocaml *ocaml, pv_addr address, stru
 	const struct pv_ocaml_domain *owner = pv_ocaml_young_owner(ocaml, address);
 	PV_TRY(pv_ocaml_require_landmarks(ocaml));
 	if (pv_map_get(&ocaml->now.proxies, address))
-		return pv_error(PV_ERR_CANNOT_TELL,
-				"The data at 0x%" PRIx64 " came from malloc, not from the collector. Trace "
-				"one of the bigarrays that share it: `provenance retainers` shows one.",
-				address);
+		return pv_error(
+			PV_ERR_CANNOT_TELL,
+			"The data at 0x%" PRIx64 " came from malloc, not from the collector. Trace "
+			"one of the bigarrays that share it: `provenance retainers` shows one.",
+			address);
 	*fence = (struct pv_fence){.header = pv_ocaml_header(ocaml, address)};
 	pv_probe_list_add(&fence->gates, pv_probe_code(code->outset), GATE_EMPTY);
 	if (owner) {
 		struct pv_probe end = pv_probe_code(code->ends[PV_OCAML_MINOR]);
-		end.condition =
-			(struct pv_condition){ocaml->layout->is_multicore, PV_RDI, owner->state, owner->state};
+		end.condition = (struct pv_condition){ocaml->layout->is_multicore, PV_RDI,
+						      owner->state, owner->state};
 		pv_probe_list_add(&fence->gates, end, GATE_EMPTY);
 		return NULL;
 	}
@@ -53,7 +54,8 @@ static struct pv_error *find_fence(struct pv_ocaml *ocaml, pv_addr address, stru
 			  ocaml->layout->is_multicore ? pv_probe_code(code->ends[PV_OCAML_MAJOR])
 						      : pv_ocaml_phase_probe(ocaml),
 			  GATE_MARKED);
-	pv_probe_list_add(&fence->gates, pv_probe_code(code->ends[PV_OCAML_COMPACTION]), GATE_COMPACTED);
+	pv_probe_list_add(&fence->gates, pv_probe_code(code->ends[PV_OCAML_COMPACTION]),
+			  GATE_COMPACTED);
 	fence->compactor = code->starts[PV_OCAML_COMPACTION];
 	fence->is_doomed = ocaml->major->is_doomed(ocaml, address, fence->header);
 	fence->note = major_cycles(ocaml);
@@ -68,7 +70,8 @@ static bool can_become(struct pv_runtime *runtime, uint64_t first, uint64_t late
 }
 
 /* A block that has just been promoted has its header in its copy. */
-static struct pv_error *fence_of(struct pv_runtime *runtime, pv_addr address, struct pv_fence *fence)
+static struct pv_error *fence_of(struct pv_runtime *runtime, pv_addr address,
+				 struct pv_fence *fence)
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	struct pv_error *error = find_fence(ocaml, address, fence);
@@ -92,8 +95,9 @@ static enum pv_tenancy after_marking(struct pv_ocaml *ocaml, const struct pv_fen
 	if (fence->is_doomed && major_cycles(ocaml) == fence->note)
 		return PV_TENANT_STAYS;
 	uint64_t header = pv_ocaml_header(ocaml, address);
-	bool is_marked = ocaml->layout->is_multicore ? !ocaml->major->is_doomed(ocaml, address, header)
-						     : (header & OCAML_COLOUR) == OCAML_BLACK;
+	bool is_marked = ocaml->layout->is_multicore
+				 ? !ocaml->major->is_doomed(ocaml, address, header)
+				 : (header & OCAML_COLOUR) == OCAML_BLACK;
 	return is_marked && is_there(ocaml, fence, header) ? PV_TENANT_STAYS : PV_TENANT_ABSENT;
 }
 
@@ -194,7 +198,8 @@ static struct pv_error *is_copy(struct pv_runtime *runtime, pv_addr address, boo
 
 static const char *type_of_header(struct pv_runtime *runtime, uint64_t header)
 {
-	return pv_ocaml_type_name(runtime, pv_ocaml_type_by_header((struct pv_ocaml *)runtime, header));
+	return pv_ocaml_type_name(runtime,
+				  pv_ocaml_type_by_header((struct pv_ocaml *)runtime, header));
 }
 
 /* Whether the address is in the frame of the C function that is running. */
@@ -206,11 +211,12 @@ static bool is_spill(struct pv_ocaml *ocaml, const struct pv_thread *thread, pv_
 }
 
 /* The copy's address goes into the first field of the original, and into the slot. */
-static void observe(struct pv_runtime *runtime, const struct pv_thread *thread, struct pv_copy *copy,
-		    const struct pv_store *store)
+static void observe(struct pv_runtime *runtime, const struct pv_thread *thread,
+		    struct pv_copy *copy, const struct pv_store *store)
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
-	struct pv_ocaml_range fields = {copy->to, copy->to + OCAML_AT(pv_ocaml_words(copy->header))};
+	struct pv_ocaml_range fields = {copy->to,
+					copy->to + OCAML_AT(pv_ocaml_words(copy->header))};
 	if (!pv_ocaml_in(fields, store->after) || pv_ocaml_in(fields, store->address))
 		return;
 	if (pv_ocaml_young_owner(ocaml, store->address))
@@ -226,7 +232,8 @@ static pv_addr untag(uint64_t pointer)
 
 static const char *explain_static(struct pv_runtime *runtime, pv_addr address)
 {
-	return "The compiler lays out constants, closures that capture nothing, and modules, in the "
+	return "The compiler lays out constants, closures that capture nothing, and modules, in "
+	       "the "
 	       "program's own data.";
 }
 

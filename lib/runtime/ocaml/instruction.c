@@ -14,8 +14,9 @@ bool pv_ocaml_decode(const struct pv_section *text, pv_addr pc,
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!text->bytes || offset >= text->size ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, text->bytes + offset, text->size - offset,
-						 &instruction->is, instruction->operands)))
+	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, text->bytes + offset,
+						 text->size - offset, &instruction->is,
+						 instruction->operands)))
 		return false;
 	instruction->pc = pc;
 	instruction->next = pc + instruction->is.length;

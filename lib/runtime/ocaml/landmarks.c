@@ -8,7 +8,8 @@
 static struct pv_ocaml_range function_at(struct pv_ocaml *ocaml, pv_addr entry)
 {
 	struct pv_symbol symbol;
-	if ((!pv_symbols_before(ocaml->runtime.symbols, entry, &symbol) || symbol.address != entry) &&
+	if ((!pv_symbols_before(ocaml->runtime.symbols, entry, &symbol) ||
+	     symbol.address != entry) &&
 	    !pv_symbols_function(ocaml->runtime.symbols, entry, &symbol))
 		return (struct pv_ocaml_range){0};
 	return (struct pv_ocaml_range){symbol.address, symbol.address + symbol.size};
@@ -40,7 +41,8 @@ static struct pv_ocaml_range callee_with(struct pv_ocaml *ocaml, struct pv_ocaml
 		if (mention->kind != PV_MENTION_BRANCH || mention->address == found.start)
 			continue;
 		struct pv_ocaml_range callee = function_at(ocaml, mention->address);
-		if (callee.end - callee.start > found.end - found.start && mention_of(ocaml, callee, name))
+		if (callee.end - callee.start > found.end - found.start &&
+		    mention_of(ocaml, callee, name))
 			found = callee;
 	}
 	pv_vec_deinit(&mentions);
@@ -54,8 +56,8 @@ static void add_returns(struct pv_ocaml *ocaml, struct pv_ocaml_range function, 
 	struct pv_ocaml_instruction instruction;
 	struct pv_section text = {0};
 	pv_ocaml_text_at(ocaml, function.start, &text);
-	for (pv_addr pc = function.start; pc < function.end && pv_ocaml_decode(&text, pc, &instruction);
-	     pc = instruction.next) {
+	for (pv_addr pc = function.start;
+	     pc < function.end && pv_ocaml_decode(&text, pc, &instruction); pc = instruction.next) {
 		bool fits = callee ? pv_ocaml_branch_target(&instruction) == callee
 				   : instruction.is.mnemonic == ZYDIS_MNEMONIC_RET;
 		if (fits && code->return_count < PV_OCAML_MOST_RETURNS)
@@ -68,15 +70,17 @@ static void find_in_4(struct pv_ocaml *ocaml)
 	static const char *const makers[] = {"caml_alloc_shr", "caml_alloc_shr_with_profinfo",
 					     "caml_alloc_shr_no_track_noexc"};
 	struct pv_ocaml_landmarks *code = &ocaml->code;
-	struct pv_ocaml_range sweeper =
-		callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_finish_major_cycle"), "caml_request_minor_gc");
+	struct pv_ocaml_range sweeper = callee_with(
+		ocaml, pv_ocaml_extent(ocaml, "caml_finish_major_cycle"), "caml_request_minor_gc");
 	code->promoter = pv_ocaml_extent(ocaml, "caml_empty_minor_heap");
-	code->compactor =
-		callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_compact_heap"), "caml_shrink_mark_stack");
+	code->compactor = callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_compact_heap"),
+				      "caml_shrink_mark_stack");
 	code->starts[PV_OCAML_MINOR] = mention_of(ocaml, code->promoter, "caml_oldify_local_roots");
-	code->ends[PV_OCAML_MINOR] = mention_of(ocaml, code->promoter, "caml_memprof_renew_minor_sample");
+	code->ends[PV_OCAML_MINOR] =
+		mention_of(ocaml, code->promoter, "caml_memprof_renew_minor_sample");
 	code->ends[PV_OCAML_MAJOR] = mention_of(ocaml, sweeper, "caml_request_minor_gc");
-	code->starts[PV_OCAML_COMPACTION] = pv_ocaml_symbol(ocaml, "caml_fl_reset_and_switch_policy");
+	code->starts[PV_OCAML_COMPACTION] =
+		pv_ocaml_symbol(ocaml, "caml_fl_reset_and_switch_policy");
 	code->ends[PV_OCAML_COMPACTION] = pv_ocaml_symbol(ocaml, "caml_shrink_mark_stack");
 	code->copier = pv_ocaml_extent(ocaml, "caml_alloc_shr_for_minor_gc");
 	for (size_t i = 0; i < PV_COUNT(makers); i++) {
@@ -121,10 +125,9 @@ static void find_in_5(struct pv_ocaml *ocaml)
 /* The linker puts the OCaml units first, then the C that the user gave it, then the runtime. */
 static void find_stubs(struct pv_ocaml *ocaml)
 {
-	static const char *const anchors[] = {"caml_alloc",   "caml_init_frame_descriptors",
-					      "caml_raise",   "caml_modify",
-					      "caml_main",    "caml_addrmap_init",
-					      "caml_init_gc", "caml_make_vect"};
+	static const char *const anchors[] = {
+		"caml_alloc", "caml_init_frame_descriptors", "caml_raise",   "caml_modify",
+		"caml_main",  "caml_addrmap_init",	     "caml_init_gc", "caml_make_vect"};
 	struct pv_ocaml_range *stubs = &ocaml->code.stubs;
 	stubs->end = UINT64_MAX;
 	for (size_t i = 0; i < PV_COUNT(anchors); i++)
@@ -150,8 +153,8 @@ const char *pv_ocaml_find_landmarks(struct pv_ocaml *ocaml)
 					     pv_ocaml_symbol(ocaml, "caml_system__code_end")};
 	code->outset = pv_ocaml_symbol(ocaml, "caml_init_gc");
 	code->has_frame_pointers = starts_by_pushing(ocaml, pv_ocaml_symbol(ocaml, "caml_alloc1"));
-	code->unmarshaller =
-		callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_input_val"), "caml_find_custom_operations");
+	code->unmarshaller = callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_input_val"),
+					 "caml_find_custom_operations");
 	find_stubs(ocaml);
 	if (ocaml->layout->is_multicore)
 		find_in_5(ocaml);

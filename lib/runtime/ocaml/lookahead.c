@@ -64,7 +64,8 @@ static void need_live(struct search *search, const struct path *path,
 	for (size_t i = 0; i < frame->live_count; i++) {
 		uint16_t live = pv_ocaml_live(frame, i);
 		if (live % 2)
-			need(search, path, PV_OCAML_BIT(pv_ocaml_registers[live / 2 % OCAML_REGISTERS]), 0);
+			need(search, path,
+			     PV_OCAML_BIT(pv_ocaml_registers[live / 2 % OCAML_REGISTERS]), 0);
 		else
 			need(search, path, 0, slot_bit(path, live));
 	}
@@ -78,7 +79,8 @@ static void enter(struct search *search, struct path path, pv_addr callee)
 	if (pv_ocaml_in(ocaml->code.glue, callee)) {
 		struct pv_ocaml_range c_call = pv_ocaml_extent(ocaml, "caml_c_call");
 		if (callee != c_call.start || !path.primitive) {
-			need(search, &path, CLOSURE_CALL | PV_OCAML_BIT(PV_RDI) | PV_OCAML_BIT(PV_RSI), 0);
+			need(search, &path,
+			     CLOSURE_CALL | PV_OCAML_BIT(PV_RDI) | PV_OCAML_BIT(PV_RSI), 0);
 			return;
 		}
 		callee = path.primitive;
@@ -126,7 +128,8 @@ static void pass_operands(struct search *search, struct path *path,
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 			need(search, path,
 			     register_bit(operand->mem.base) | register_bit(operand->mem.index), 0);
-			if (operand->mem.base == ZYDIS_REGISTER_RSP && i < instruction->is.operand_count_visible)
+			if (operand->mem.base == ZYDIS_REGISTER_RSP &&
+			    i < instruction->is.operand_count_visible)
 				words.slots = slot_bit(path, operand->mem.disp.value);
 		}
 		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ && !clears)

@@ -9,8 +9,8 @@
 
 #define PV_OCAML_BIT(n) (UINT64_C(1) << (n))
 #define PV_OCAML_C_ARGUMENTS                                                                       \
-	(PV_OCAML_BIT(PV_RDI) | PV_OCAML_BIT(PV_RSI) | PV_OCAML_BIT(PV_RDX) | PV_OCAML_BIT(PV_RCX) | \
-	 PV_OCAML_BIT(PV_R8) | PV_OCAML_BIT(PV_R9))
+	(PV_OCAML_BIT(PV_RDI) | PV_OCAML_BIT(PV_RSI) | PV_OCAML_BIT(PV_RDX) |                      \
+	 PV_OCAML_BIT(PV_RCX) | PV_OCAML_BIT(PV_R8) | PV_OCAML_BIT(PV_R9))
 
 struct pv_ocaml_words {
 	uint64_t registers; /* by `pv_reg` */

@@ -6,7 +6,7 @@
 struct reading {
 	struct pv_ocaml *ocaml;
 	struct pv_ocaml_function *function;
-	pv_addr taken;			    /* just after the last change of the allocation pointer */
+	pv_addr taken; /* just after the last change of the allocation pointer */
 	const struct pv_ocaml_frame *frame; /* of the allocation under way, or NULL */
 	uint32_t left;			    /* headers that it has yet to store */
 	size_t first;			    /* of its makings */
@@ -45,10 +45,12 @@ static void pass_branch(struct reading *reading, const struct pv_ocaml_instructi
 
 static bool stores_header(const struct pv_ocaml_instruction *instruction, uint64_t words)
 {
-	const ZydisDecodedOperand *to = &instruction->operands[0], *from = &instruction->operands[1];
+	const ZydisDecodedOperand *to = &instruction->operands[0],
+				  *from = &instruction->operands[1];
 	return instruction->is.mnemonic == ZYDIS_MNEMONIC_MOV &&
-	       to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.disp.value == -(int64_t)OCAML_WORD &&
-	       to->mem.index == ZYDIS_REGISTER_NONE && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+	       to->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	       to->mem.disp.value == -(int64_t)OCAML_WORD && to->mem.index == ZYDIS_REGISTER_NONE &&
+	       from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
 	       pv_ocaml_words(from->imm.value.u) == words;
 }
 

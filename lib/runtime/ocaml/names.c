@@ -56,8 +56,9 @@ static const char *name_c_root(struct pv_ocaml *ocaml, pv_addr slot)
 		for (pv_addr entry = pv_ocaml_field(ocaml, ocaml->at.named_values, i);
 		     entry && seen++ < MOST_NAMED_VALUES; entry = pv_ocaml_field(ocaml, entry, 1))
 			if (entry == slot)
-				return pv_ocaml_string(ocaml, "Callback.register \"%s\"",
-						       pv_ocaml_c_string(ocaml, entry + NAMED_VALUE_NAME));
+				return pv_ocaml_string(
+					ocaml, "Callback.register \"%s\"",
+					pv_ocaml_c_string(ocaml, entry + NAMED_VALUE_NAME));
 	if (!pv_symbols_before(ocaml->runtime.symbols, slot, &symbol) ||
 	    slot - symbol.address >= symbol.size)
 		return pv_ocaml_string(ocaml, "a root that C registered at 0x%" PRIx64, slot);
@@ -71,8 +72,8 @@ static const char *name_owner(struct pv_ocaml *ocaml, uint32_t sort)
 	uint32_t number = sort >> PV_OCAML_OWNER_SHIFT;
 	if (!number)
 		return "the main thread";
-	return pv_ocaml_string(ocaml, "%s %" PRIu32, sort & PV_OCAML_OF_DOMAIN ? "domain" : "thread",
-			       number);
+	return pv_ocaml_string(ocaml, "%s %" PRIu32,
+			       sort & PV_OCAML_OF_DOMAIN ? "domain" : "thread", number);
 }
 
 void pv_ocaml_name_root(struct pv_runtime *runtime, const struct pv_start *start,
@@ -83,7 +84,8 @@ void pv_ocaml_name_root(struct pv_runtime *runtime, const struct pv_start *start
 	bool is_return = sort == PV_OCAML_FRAME;
 	*root = (struct pv_root){.kind = sorts[sort].kind, .name = sorts[sort].name};
 	if (sorts[sort].is_owned)
-		root->name = pv_ocaml_string(ocaml, "%s%s", root->name, name_owner(ocaml, start->sort));
+		root->name =
+			pv_ocaml_string(ocaml, "%s%s", root->name, name_owner(ocaml, start->sort));
 	if (sort == PV_OCAML_GLOBAL)
 		root->name = pv_ocaml_name_global(ocaml, start->detail, &root->place);
 	if (sort == PV_OCAML_C_ROOT)
@@ -125,8 +127,8 @@ struct pv_error *pv_ocaml_holder(struct pv_runtime *runtime, const struct pv_thr
 	    pv_succeeded(pv_ocaml_object(ocaml, block, &object))) {
 		holder->address = block;
 		holder->type = pv_ocaml_type_name(runtime, object.type);
-		holder->field =
-			pv_ocaml_name_field(runtime, &object, &(struct pv_edge){.slot = slot}, &place);
+		holder->field = pv_ocaml_name_field(runtime, &object,
+						    &(struct pv_edge){.slot = slot}, &place);
 		return pv_ocaml_leave(ocaml, NULL);
 	}
 	pv_ocaml_each_root(&search.roots);

@@ -51,7 +51,7 @@ struct pv_ocaml_landmarks {
 	struct pv_ocaml_range glue; /* the assembly code between OCaml and C */
 	struct pv_ocaml_range promoter, compactor;
 	pv_addr starts[PV_OCAML_COLLECTIONS], ends[PV_OCAML_COLLECTIONS]; /* no major one starts */
-	pv_addr outset;		    /* before there is a heap */
+	pv_addr outset;			 /* before there is a heap */
 	struct pv_ocaml_range makers[3]; /* what writes old headers for the program */
 	struct pv_ocaml_range copier;	 /* and for a minor collection, if that is other code */
 	struct pv_ocaml_range unmarshaller;

@@ -31,7 +31,8 @@ static const char *stem_of(struct pv_ocaml *ocaml, const char *symbol)
 	end = *end && end > symbol && end[-1] == '_' ? end - 1 : symbol + strlen(symbol);
 	for (const char *at = symbol; at < end; at++) {
 		char letter = *at;
-		if (letter == '$' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+		if (letter == '$' && isxdigit((unsigned char)at[1]) &&
+		    isxdigit((unsigned char)at[2])) {
 			letter = (char)strtol((char[]){at[1], at[2], 0}, NULL, 16);
 			at += 2;
 		}
@@ -55,7 +56,8 @@ static const char *scope_of(struct pv_ocaml *ocaml, const struct pv_ocaml_functi
 	for (size_t i = pv_vec_count_up_to(&unit->frames, function->code.start);
 	     i < unit->frames.count && unit->frames.items[i].return_address <= function->code.end;
 	     i++) {
-		struct pv_ocaml_scope scope = {.outer = pv_ocaml_debug_of(&unit->frames.items[i], 0)};
+		struct pv_ocaml_scope scope = {
+			.outer = pv_ocaml_debug_of(&unit->frames.items[i], 0)};
 		bool found = false;
 		while (scope.outer && (found = pv_ocaml_scope(ocaml, unit, scope.outer, &scope)))
 			continue;
@@ -95,14 +97,15 @@ struct pv_ocaml_function *pv_ocaml_function_at(struct pv_ocaml *ocaml, pv_addr p
 	if (function)
 		return function;
 	function = calloc(1, sizeof(*function));
-	if (!pv_ocaml_allocated(ocaml, function && pv_map_put(&ocaml->functions, symbol.address,
-							      function))) {
+	if (!pv_ocaml_allocated(
+		    ocaml, function && pv_map_put(&ocaml->functions, symbol.address, function))) {
 		free(function);
 		return NULL;
 	}
-	*function = (struct pv_ocaml_function){.code = {symbol.address, symbol.address + symbol.size},
-					       .unit = unit,
-					       .symbol = symbol.name};
+	*function =
+		(struct pv_ocaml_function){.code = {symbol.address, symbol.address + symbol.size},
+					   .unit = unit,
+					   .symbol = symbol.name};
 	name_function(ocaml, function);
 	return function;
 }
@@ -117,7 +120,8 @@ const uint8_t *pv_ocaml_debug_at(struct pv_ocaml *ocaml, pv_addr pc, bool is_ret
 {
 	if (is_return) {
 		const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(ocaml, pc);
-		return frame ? pv_ocaml_debug_of(frame, PV_MAX(frame->allocation_count, 1) - 1) : NULL;
+		return frame ? pv_ocaml_debug_of(frame, PV_MAX(frame->allocation_count, 1) - 1)
+			     : NULL;
 	}
 	const struct pv_ocaml_making *making = pv_ocaml_making_at(ocaml, pc);
 	return making && making->pc == pc ? pv_ocaml_debug_of(making->frame, making->index) : NULL;

@@ -51,10 +51,11 @@ typedef PV_VEC(struct area) area_vec;
 static struct area pool_at(pv_addr pool, size_t size_class)
 {
 	uint64_t words = class_words[size_class % CLASSES];
-	return (struct area){{pool, pool + OCAML_AT(POOL_WORDS)},
-			     pool + OCAML_AT(POOL_HEAD_WORDS + (POOL_WORDS - POOL_HEAD_WORDS) % words),
-			     OCAML_AT(words),
-			     false};
+	return (struct area){
+		{pool, pool + OCAML_AT(POOL_WORDS)},
+		pool + OCAML_AT(POOL_HEAD_WORDS + (POOL_WORDS - POOL_HEAD_WORDS) % words),
+		OCAML_AT(words),
+		false};
 }
 
 static bool add_area(struct pv_ocaml *ocaml, area_vec *areas, struct area area)
@@ -80,7 +81,8 @@ static void add_lists(struct pv_ocaml *ocaml, pv_addr lists, size_t of_pools, si
 		     large = pv_ocaml_word(ocaml, large + LARGE_NEXT)) {
 			pv_addr first = large + LARGE_HEAD;
 			uint64_t size = pv_ocaml_bytes(pv_ocaml_word(ocaml, first));
-			if (!add_area(ocaml, areas, (struct area){{large, first + size}, first, size, true}))
+			if (!add_area(ocaml, areas,
+				      (struct area){{large, first + size}, first, size, true}))
 				break;
 		}
 	}
@@ -139,7 +141,8 @@ static void measure(struct pv_ocaml *ocaml, struct pv_ocaml_occupancy *occupancy
 	uint64_t sums[FIGURE_COUNT] = {0};
 	pv_ocaml_find_domains(ocaml);
 	pv_vec_each(domain, &ocaml->now.domains)
-		add_figures(ocaml, pv_ocaml_word(ocaml, domain->state + OCAML5_SHARED_HEAP) + HEAP_FIGURES,
+		add_figures(ocaml,
+			    pv_ocaml_word(ocaml, domain->state + OCAML5_SHARED_HEAP) + HEAP_FIGURES,
 			    sums);
 	add_figures(ocaml, ocaml->at.spare_pools + SPARE_FIGURES, sums);
 	*occupancy = (struct pv_ocaml_occupancy){
@@ -214,8 +217,8 @@ static void plan_class(struct pv_ocaml *ocaml, const area_vec *pools, pv_ocaml_s
 			if (!is_kept(ocaml, slot))
 				continue;
 			while (!free_slot && filled < staying)
-				free_slot = pv_ocaml_word(ocaml, pools->items[filled++].whole.start +
-									 POOL_FREE_SLOT);
+				free_slot = pv_ocaml_word(
+					ocaml, pools->items[filled++].whole.start + POOL_FREE_SLOT);
 			struct pv_ocaml_slide slide = {slot, free_slot, pool->slot_size};
 			if (!free_slot || !pv_ocaml_allocated(ocaml, pv_vec_push(slides, slide)))
 				return;
@@ -224,16 +227,19 @@ static void plan_class(struct pv_ocaml *ocaml, const area_vec *pools, pv_ocaml_s
 	}
 }
 
-/* Each domain empties the last of its pools that have room into the first, one size class at a time. */
+/* Each domain empties the last of its pools that have room into the first, one size class at a
+ * time. */
 static void plan(struct pv_ocaml *ocaml, pv_addr state, pv_ocaml_slide_vec *slides)
 {
 	area_vec pools = {0};
 	pv_ocaml_find_domains(ocaml);
 	pv_vec_each(domain, &ocaml->now.domains) {
 		pv_addr heap = pv_ocaml_word(ocaml, domain->state + OCAML5_SHARED_HEAP);
-		for (size_t size_class = 1; size_class < CLASSES && (!state || state == domain->state); size_class++) {
+		for (size_t size_class = 1;
+		     size_class < CLASSES && (!state || state == domain->state); size_class++) {
 			pools.count = 0;
-			add_pools(ocaml, heap + HEAP_UNSWEPT_WITH_ROOM + OCAML_AT(size_class), size_class, &pools);
+			add_pools(ocaml, heap + HEAP_UNSWEPT_WITH_ROOM + OCAML_AT(size_class),
+				  size_class, &pools);
 			plan_class(ocaml, &pools, slides);
 		}
 	}

@@ -86,8 +86,8 @@ static void write_fields(struct writer *writer, pv_addr block, uint64_t header, 
 	if (pv_ocaml_tag(header) && !are_floats)
 		pv_text_printf(writer->out, "Tag%u ", pv_ocaml_tag(header));
 	pv_text_printf(writer->out, are_floats ? "[|" : "(");
-	for (uint64_t i = 0; i < pv_ocaml_words(header) && separate(writer, i, are_floats ? "; " : ", ");
-	     i++) {
+	for (uint64_t i = 0;
+	     i < pv_ocaml_words(header) && separate(writer, i, are_floats ? "; " : ", "); i++) {
 		if (are_floats)
 			write_float(writer, pv_ocaml_field(writer->ocaml, block, i));
 		else
@@ -100,7 +100,8 @@ static void write_opaque(struct writer *writer, pv_addr block, uint64_t header)
 {
 	struct pv_ocaml *ocaml = writer->ocaml;
 	struct pv_ocaml_bigarray array;
-	const char *name = pv_ocaml_type_name(&ocaml->runtime, pv_ocaml_type_of(ocaml, block, header));
+	const char *name =
+		pv_ocaml_type_name(&ocaml->runtime, pv_ocaml_type_of(ocaml, block, header));
 	int64_t number = (int64_t)pv_ocaml_field(ocaml, block, 1);
 	name = name ? name : "?";
 	if (!strcmp(name, "int32")) {
@@ -133,7 +134,8 @@ static void write_block(struct writer *writer, pv_addr block, int depth)
 		pv_text_printf(writer->out, "[||]");
 	else if (is_list(ocaml, block))
 		write_list(writer, block, depth);
-	else if (tag == OCAML_FLOAT_ARRAY || tag < (ocaml->layout->is_multicore ? OCAML_FORCING : OCAML_LAZY))
+	else if (tag == OCAML_FLOAT_ARRAY ||
+		 tag < (ocaml->layout->is_multicore ? OCAML_FORCING : OCAML_LAZY))
 		write_fields(writer, block, header, depth);
 	else
 		write_opaque(writer, block, header);

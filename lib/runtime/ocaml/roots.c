@@ -31,7 +31,8 @@ static enum pv_rank rank_of(enum pv_ocaml_sort sort)
 void pv_ocaml_root_at(struct pv_ocaml_roots *roots, pv_addr slot, enum pv_ocaml_sort sort)
 {
 	roots->visit(roots, slot, pv_ocaml_word(roots->slots.ocaml, slot),
-		     (struct pv_start){.rank = rank_of(sort), .sort = sort | roots->owner, .detail = slot});
+		     (struct pv_start){
+			     .rank = rank_of(sort), .sort = sort | roots->owner, .detail = slot});
 }
 
 /* How many of `count` things that lie from `first` on can be there. */
@@ -90,8 +91,8 @@ static void each_queued(struct pv_ocaml_roots *roots, pv_addr list)
 	for (pv_addr queue = next_of(roots, list, &steps); queue;
 	     queue = next_of(roots, queue, &steps)) {
 		pv_addr entry = queue + QUEUE_ITEMS;
-		uint64_t count =
-			readable(ocaml, entry, pv_ocaml_int(ocaml, queue + QUEUE_COUNT), FINALISER_SIZE);
+		uint64_t count = readable(ocaml, entry, pv_ocaml_int(ocaml, queue + QUEUE_COUNT),
+					  FINALISER_SIZE);
 		for (; count; count--, entry += FINALISER_SIZE) {
 			pv_ocaml_root_at(roots, entry, PV_OCAML_FINALISING);
 			pv_ocaml_root_at(roots, entry + OCAML_WORD, PV_OCAML_FINALISING);
@@ -110,8 +111,8 @@ static void each_tracked(struct pv_ocaml_roots *roots, pv_addr table)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	pv_addr entry = pv_ocaml_word(ocaml, table);
-	uint64_t count =
-		readable(ocaml, entry, pv_ocaml_word(ocaml, table + TRACKED_COUNT), TRACKED_ENTRY_SIZE);
+	uint64_t count = readable(ocaml, entry, pv_ocaml_word(ocaml, table + TRACKED_COUNT),
+				  TRACKED_ENTRY_SIZE);
 	for (; count; count--, entry += TRACKED_ENTRY_SIZE)
 		pv_ocaml_root_at(roots, entry + ocaml->layout->tracked_data, PV_OCAML_TRACKED);
 }
@@ -157,7 +158,8 @@ struct gathering {
 	pv_start_vec *starts;
 };
 
-static void gather(struct pv_ocaml_roots *roots, pv_addr slot, uint64_t value, struct pv_start start)
+static void gather(struct pv_ocaml_roots *roots, pv_addr slot, uint64_t value,
+		   struct pv_start start)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	if (pv_ocaml_space(ocaml, value) < PV_OCAML_YOUNG)
@@ -182,8 +184,9 @@ struct pv_error *pv_ocaml_starts(struct pv_runtime *runtime, pv_start_vec *start
 		pv_ocaml_youngest(ocaml, domain);
 	pv_ocaml_each_root(&gathering.roots);
 	if (gathering.roots.is_lost)
-		*caveat = "A stack or a list of roots could not be read to its end, so what it holds "
-			  "may be taken for garbage. Try another moment, such as the end of a "
-			  "collection.";
+		*caveat =
+			"A stack or a list of roots could not be read to its end, so what it holds "
+			"may be taken for garbage. Try another moment, such as the end of a "
+			"collection.";
 	return pv_ocaml_leave(ocaml, NULL);
 }

@@ -46,8 +46,9 @@ void pv_ocaml_find_spaces(struct pv_ocaml *ocaml)
 	now->knows_spaces = true;
 	pv_ocaml_find_domains(ocaml);
 	if (ocaml->layout->is_multicore) {
-		now->young = (struct pv_ocaml_range){pv_ocaml_word(ocaml, ocaml->at.minor_heaps),
-						     pv_ocaml_word(ocaml, ocaml->at.minor_heaps_end)};
+		now->young =
+			(struct pv_ocaml_range){pv_ocaml_word(ocaml, ocaml->at.minor_heaps),
+						pv_ocaml_word(ocaml, ocaml->at.minor_heaps_end)};
 	} else if (now->domains.count) {
 		now->young = now->domains.items->young;
 		pv_ocaml_list_chunks(ocaml, &now->chunks);
@@ -144,7 +145,8 @@ enum pv_ocaml_finding pv_ocaml_find_block(struct pv_ocaml *ocaml, pv_addr pointe
 		return ocaml->major->locate(ocaml, pointer, block);
 	struct pv_ocaml_range used = {pv_ocaml_youngest(ocaml, domain), domain->young.end};
 	pv_addr last = 0;
-	/* If the first header were not one, the blocks would hardly end just where the heap does. */
+	/* If the first header were not one, the blocks would hardly end just where the heap does.
+	 */
 	if (pointer >= used.start &&
 	    pv_ocaml_block_among(ocaml, used, used.end - 1, &last) != PV_OCAML_FOUND)
 		return PV_OCAML_UNCLEAR;
@@ -160,8 +162,9 @@ pv_addr pv_ocaml_likely_block(struct pv_ocaml *ocaml, uint64_t word)
 	    pv_ocaml_whole_block(ocaml, word) != block)
 		return 0;
 	bool is_old = pv_ocaml_space(ocaml, word) == PV_OCAML_OLD;
-	return is_old && ocaml->major->is_doomed(ocaml, block, pv_ocaml_header(ocaml, block)) ? 0
-											      : block;
+	return is_old && ocaml->major->is_doomed(ocaml, block, pv_ocaml_header(ocaml, block))
+		       ? 0
+		       : block;
 }
 
 /* The compiler's own data is black, and each block of it that is not part of another has a name. */
@@ -194,7 +197,8 @@ static struct pv_error *locate(struct pv_ocaml *ocaml, pv_addr pointer, struct p
 		return pv_ocaml_object(ocaml, block, object);
 	if (finding == PV_OCAML_UNUSED)
 		return pv_error(PV_ERR_NOT_OBJECT,
-				"0x%" PRIx64 " is in free space, not an object. List live ones with "
+				"0x%" PRIx64
+				" is in free space, not an object. List live ones with "
 				"`provenance objects TYPE`.",
 				pointer);
 	if (finding == PV_OCAML_UNCLEAR)
@@ -204,14 +208,16 @@ static struct pv_error *locate(struct pv_ocaml *ocaml, pv_addr pointer, struct p
 				pointer);
 	if (pointer % 2 && pointer < PV_LARGEST_HEAP)
 		return pv_error(PV_ERR_NOT_OBJECT,
-				"0x%" PRIx64 " is not in the heap. As a value it is the integer %" PRIu64
+				"0x%" PRIx64
+				" is not in the heap. As a value it is the integer %" PRIu64
 				", or a constant constructor, and those are never allocated.",
 				pointer, pointer / 2);
 	/* The data that Bigarrays share is known only by a walk. */
-	return pv_error(pv_memory_at(&ocaml->memory, pointer) ? PV_ERR_CANNOT_TELL : PV_ERR_NOT_OBJECT,
-			"0x%" PRIx64 " is not in the OCaml heap, nor in the program's static blocks. "
-			"List live objects with `provenance objects TYPE`.",
-			pointer);
+	return pv_error(
+		pv_memory_at(&ocaml->memory, pointer) ? PV_ERR_CANNOT_TELL : PV_ERR_NOT_OBJECT,
+		"0x%" PRIx64 " is not in the OCaml heap, nor in the program's static blocks. "
+		"List live objects with `provenance objects TYPE`.",
+		pointer);
 }
 
 struct pv_error *pv_ocaml_locate(struct pv_runtime *runtime, pv_addr pointer,

@@ -18,7 +18,8 @@ static bool scan_frames(struct pv_ocaml_slots *slots, struct pv_ocaml_caller *ca
 			if (live % 2 == 0)
 				slots->visit(slots, caller->sp + live, caller->pc);
 			else if (caller->registers)
-				slots->visit(slots, caller->registers + OCAML_AT(live / 2), caller->pc);
+				slots->visit(slots, caller->registers + OCAML_AT(live / 2),
+					     caller->pc);
 		}
 		caller->sp += frame->size;
 		caller->pc = pv_ocaml_word(ocaml, caller->sp - OCAML_WORD);
@@ -34,7 +35,8 @@ bool pv_ocaml_scan_stack(struct pv_ocaml_slots *slots, struct pv_ocaml_caller ca
 		pv_addr link = caller.sp + OCAML4_CALLBACK_LINK;
 		caller = (struct pv_ocaml_caller){.sp = pv_ocaml_field(slots->ocaml, link, 0),
 						  .pc = pv_ocaml_field(slots->ocaml, link, 1),
-						  .registers = pv_ocaml_field(slots->ocaml, link, 2)};
+						  .registers =
+							  pv_ocaml_field(slots->ocaml, link, 2)};
 		if (caller.sp && caller.sp < link)
 			return false;
 	}
@@ -63,11 +65,13 @@ static bool scan_fiber(struct pv_ocaml_slots *slots, pv_addr fiber, pv_addr end,
 	return caller.sp == end;
 }
 
-bool pv_ocaml_scan_fibers(struct pv_ocaml_slots *slots, pv_addr fiber, struct pv_ocaml_caller caller)
+bool pv_ocaml_scan_fibers(struct pv_ocaml_slots *slots, pv_addr fiber,
+			  struct pv_ocaml_caller caller)
 {
 	for (uint64_t count = 0; fiber; count++, caller.pc = 0) {
 		pv_addr handler = pv_ocaml_word(slots->ocaml, fiber + OCAML5_STACK_HANDLER);
-		if (count > PV_LARGEST_HEAP / PV_PAGE_SIZE || !scan_fiber(slots, fiber, handler, caller))
+		if (count > PV_LARGEST_HEAP / PV_PAGE_SIZE ||
+		    !scan_fiber(slots, fiber, handler, caller))
 			return false;
 		for (size_t i = 0; i < HANDLERS; i++)
 			slots->visit(slots, handler + OCAML_AT(i), 0);

@@ -19,7 +19,8 @@ struct pv_ocaml_caller {
 /* Each of these is false if it lost its way. The first is for OCaml 4. */
 bool pv_ocaml_scan_stack(struct pv_ocaml_slots *slots, struct pv_ocaml_caller caller);
 /* A fiber and those that it will return to. With no `pc`, it starts where the fiber was left. */
-bool pv_ocaml_scan_fibers(struct pv_ocaml_slots *slots, pv_addr fiber, struct pv_ocaml_caller caller);
+bool pv_ocaml_scan_fibers(struct pv_ocaml_slots *slots, pv_addr fiber,
+			  struct pv_ocaml_caller caller);
 bool pv_ocaml_scan_continuation(struct pv_ocaml_slots *slots, pv_addr block);
 
 #endif

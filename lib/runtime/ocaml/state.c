@@ -24,15 +24,16 @@ static bool is_any_at(struct pv_ocaml *ocaml, pv_addr pc)
 	return false;
 }
 
-/* Whether an OCaml 5 domain has yet to finish promoting. With `has_begun`, one has to have begun. */
+/* Whether an OCaml 5 domain has yet to finish promoting. With `has_begun`, one has to have begun.
+ */
 static bool is_promoting(struct pv_ocaml *ocaml, bool has_begun)
 {
 	if (is_any_at(ocaml, ocaml->code.ends[PV_OCAML_MINOR]) ||
 	    (ocaml->at.minor_barrier && !pv_ocaml_int(ocaml, ocaml->at.minor_barrier)))
 		return false;
 	pv_vec_each(top, &ocaml->now.tops)
-		if (top->is_promoting &&
-		    (!has_begun || top->thread.regs.r[PV_RIP] != ocaml->code.starts[PV_OCAML_MINOR]))
+		if (top->is_promoting && (!has_begun || top->thread.regs.r[PV_RIP] !=
+								ocaml->code.starts[PV_OCAML_MINOR]))
 			return true;
 	return false;
 }
@@ -55,7 +56,8 @@ static bool has_counted_early(struct pv_ocaml *ocaml)
 uint64_t pv_ocaml_count(struct pv_ocaml *ocaml, uint64_t counts[PV_OCAML_COLLECTIONS])
 {
 	const struct pv_ocaml_addresses *at = &ocaml->at;
-	pv_addr counters[PV_OCAML_COLLECTIONS] = {at->minor_count, at->major_count, at->compaction_count};
+	pv_addr counters[PV_OCAML_COLLECTIONS] = {at->minor_count, at->major_count,
+						  at->compaction_count};
 	uint64_t sum = 0;
 	if (!ocaml->layout->is_multicore) {
 		pv_addr state = pv_ocaml_word(ocaml, at->state);
@@ -86,7 +88,8 @@ static enum pv_ocaml_collection moving_collection(struct pv_ocaml *ocaml)
 	const struct pv_ocaml_landmarks *code = &ocaml->code;
 	if (ocaml->layout->is_multicore
 		    ? is_promoting(ocaml, true)
-		    : pv_ocaml_word(ocaml, ocaml->now.domains.items->state + OCAML4_IN_MINOR_COLLECTION) &&
+		    : pv_ocaml_word(ocaml,
+				    ocaml->now.domains.items->state + OCAML4_IN_MINOR_COLLECTION) &&
 			      !is_any_at(ocaml, code->starts[PV_OCAML_MINOR]))
 		return PV_OCAML_MINOR;
 	if (is_any_at(ocaml, code->starts[PV_OCAML_COMPACTION]) ||
@@ -102,8 +105,8 @@ static bool is_sound(struct pv_ocaml *ocaml, const struct pv_ocaml_domain *domai
 {
 	pv_addr next = pv_ocaml_word(ocaml, domain->state + ocaml->layout->state.young_ptr);
 	/* An allocation that does not fit takes the pointer a little too far, for a moment. */
-	if (domain->young.end - domain->young.start > LARGEST_MINOR_HEAP || next > domain->young.end ||
-	    next + PV_PAGE_SIZE < domain->young.start)
+	if (domain->young.end - domain->young.start > LARGEST_MINOR_HEAP ||
+	    next > domain->young.end || next + PV_PAGE_SIZE < domain->young.start)
 		return false;
 	if (ocaml->layout->is_multicore)
 		return pv_ocaml_int(ocaml, domain->state + OCAML5_ID) == domain->id;
@@ -114,14 +117,16 @@ static bool is_sound(struct pv_ocaml *ocaml, const struct pv_ocaml_domain *domai
 static struct pv_error *unsound(struct pv_ocaml *ocaml)
 {
 	if (ocaml->runtime.assumed_layout)
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"The tables of this %s program do not fit the layout of %s. Build it with "
-				"a supported version.",
-				ocaml->runtime.name, ocaml->runtime.assumed_layout);
-	return pv_error(PV_ERR_BAD_HEAP,
-			"The runtime system's tables are damaged, or are not those of %s. Check that the "
-			"executable is the one that was run, and that a core is complete.",
-			ocaml->runtime.name);
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"The tables of this %s program do not fit the layout of %s. Build it with "
+			"a supported version.",
+			ocaml->runtime.name, ocaml->runtime.assumed_layout);
+	return pv_error(
+		PV_ERR_BAD_HEAP,
+		"The runtime system's tables are damaged, or are not those of %s. Check that the "
+		"executable is the one that was run, and that a core is complete.",
+		ocaml->runtime.name);
 }
 
 static struct pv_error *find_phase(struct pv_ocaml *ocaml, enum pv_phase *phase)
@@ -162,26 +167,29 @@ struct pv_error *pv_ocaml_require_heap(struct pv_ocaml *ocaml)
 				"program run further, to a breakpoint or a later moment.");
 	if (phase != PV_PHASE_COLLECTING)
 		return NULL;
-	return pv_error(PV_ERR_HEAP_UNAVAILABLE,
-			"The program is in the middle of a garbage collection, with objects half moved. "
-			"Go to its end: `tbreak *0x%" PRIx64 "` and `continue` in GDB, or --at gc:%" PRIu64
-			" on a recording.",
-			ocaml->code.ends[moving_collection(ocaml)], pv_ocaml_count(ocaml, counts) + 1);
+	return pv_error(
+		PV_ERR_HEAP_UNAVAILABLE,
+		"The program is in the middle of a garbage collection, with objects half moved. "
+		"Go to its end: `tbreak *0x%" PRIx64 "` and `continue` in GDB, or --at gc:%" PRIu64
+		" on a recording.",
+		ocaml->code.ends[moving_collection(ocaml)], pv_ocaml_count(ocaml, counts) + 1);
 }
 
 struct pv_error *pv_ocaml_require_landmarks(struct pv_ocaml *ocaml)
 {
 	const struct pv_ocaml_landmarks *code = &ocaml->code;
-	bool found = code->outset && code->return_count && code->return_count < PV_OCAML_MOST_RETURNS &&
-		     code->unmarshaller.start && code->compactor.start;
+	bool found = code->outset && code->return_count &&
+		     code->return_count < PV_OCAML_MOST_RETURNS && code->unmarshaller.start &&
+		     code->compactor.start;
 	for (size_t kind = 0; kind < PV_OCAML_COLLECTIONS; kind++)
 		found = found && code->ends[kind] && (kind == PV_OCAML_MAJOR || code->starts[kind]);
 	if (found)
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"The code of this build of %s is not as expected, so its collections cannot be "
-			"followed. Ask about the heap at break:SYMBOL, or link the stock static runtime.",
-			ocaml->runtime.name);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"The code of this build of %s is not as expected, so its collections cannot be "
+		"followed. Ask about the heap at break:SYMBOL, or link the stock static runtime.",
+		ocaml->runtime.name);
 }
 
 static void add_probe(struct pv_probe_list *probes, pv_addr address, enum pv_milestone milestone)
@@ -196,13 +204,15 @@ struct pv_error *pv_ocaml_milestone(struct pv_runtime *runtime, enum pv_mileston
 	struct pv_ocaml *ocaml = (struct pv_ocaml *)runtime;
 	if (milestone == PV_MILESTONE_SHUTDOWN) {
 		add_probe(probes, pv_ocaml_symbol(ocaml, "caml_do_exit"), milestone);
-		add_probe(probes, pv_ocaml_symbol(ocaml, "caml_fatal_uncaught_exception"), milestone);
+		add_probe(probes, pv_ocaml_symbol(ocaml, "caml_fatal_uncaught_exception"),
+			  milestone);
 		return NULL;
 	}
 	PV_TRY(pv_ocaml_require_landmarks(ocaml));
 	/* The allocator calls nothing until the minor heap is full, but input and output do. */
 	if (milestone == PV_MILESTONE_REFILL) {
-		add_probe(probes, pv_ocaml_symbol(ocaml, "caml_enter_blocking_section_no_pending"), milestone);
+		add_probe(probes, pv_ocaml_symbol(ocaml, "caml_enter_blocking_section_no_pending"),
+			  milestone);
 		return NULL;
 	}
 	for (size_t kind = 0; kind < PV_OCAML_COLLECTIONS; kind++)

@@ -14,7 +14,8 @@
 /* Of an entry of OCaml 5's table of threads by domain, which has pthread's types in it. */
 #define THREAD_TABLE_STRIDE OCAML_AT(13)
 
-/* Where a thread's state is kept: in the domain's if it has the domain, and else in its own block. */
+/* Where a thread's state is kept: in the domain's if it has the domain, and else in its own block.
+ */
 struct saved {
 	pv_addr stack, return_address, registers, locals;
 };
@@ -30,12 +31,13 @@ static void each_local(struct pv_ocaml_roots *roots, pv_addr locals)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	for (uint64_t steps = 0; locals && steps < MOST_THREADS; steps++) {
-		uint64_t tables = PV_MIN(pv_ocaml_word(ocaml, locals + LOCALS_TABLE_COUNT), MOST_TABLES);
+		uint64_t tables =
+			PV_MIN(pv_ocaml_word(ocaml, locals + LOCALS_TABLE_COUNT), MOST_TABLES);
 		uint64_t items = pv_ocaml_word(ocaml, locals + LOCALS_ITEM_COUNT);
 		for (uint64_t i = 0; i < tables; i++) {
 			pv_addr table = pv_ocaml_field(ocaml, locals + LOCALS_TABLES, i);
-			for (uint64_t j = 0; j < items && pv_memory_at(&ocaml->memory, table + OCAML_AT(j));
-			     j++)
+			for (uint64_t j = 0;
+			     j < items && pv_memory_at(&ocaml->memory, table + OCAML_AT(j)); j++)
 				pv_ocaml_root_at(roots, table + OCAML_AT(j), PV_OCAML_C_LOCAL);
 		}
 		locals = pv_ocaml_word(ocaml, locals);
@@ -46,11 +48,13 @@ static void guess(struct pv_ocaml_roots *roots, pv_addr slot, uint64_t value, pv
 {
 	enum pv_ocaml_sort sort = slot ? PV_OCAML_RUNNING_FRAME : PV_OCAML_REGISTER;
 	roots->visit(roots, slot, value,
-		     (struct pv_start){
-			     .rank = PV_RANK_CONSERVATIVE, .sort = sort | roots->owner, .detail = pc});
+		     (struct pv_start){.rank = PV_RANK_CONSERVATIVE,
+				       .sort = sort | roots->owner,
+				       .detail = pc});
 }
 
-static void guess_registers(struct pv_ocaml_roots *roots, const struct pv_regs *regs, uint64_t which)
+static void guess_registers(struct pv_ocaml_roots *roots, const struct pv_regs *regs,
+			    uint64_t which)
 {
 	for (size_t i = 0; i < OCAML_REGISTERS; i++)
 		if (which & PV_OCAML_BIT(pv_ocaml_registers[i]))
@@ -86,7 +90,8 @@ static bool guess_running_frame(struct pv_ocaml_roots *roots, const struct pv_oc
 	return true;
 }
 
-/* A C function has yet to declare its arguments as it is entered, and its caller may be done with them. */
+/* A C function has yet to declare its arguments as it is entered, and its caller may be done with
+ * them. */
 static void guess_arguments(struct pv_ocaml_roots *roots, const struct pv_ocaml_top *top)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
@@ -97,7 +102,8 @@ static void guess_arguments(struct pv_ocaml_roots *roots, const struct pv_ocaml_
 	     !pv_ocaml_in(ocaml->code.glue, unwinder.regs.r[PV_RIP])))
 		return;
 	struct pv_ocaml_words arguments = {.registers = PV_OCAML_C_ARGUMENTS};
-	guess_registers(roots, &top->thread.regs, pv_ocaml_look_ahead(ocaml, pc, arguments).registers);
+	guess_registers(roots, &top->thread.regs,
+			pv_ocaml_look_ahead(ocaml, pc, arguments).registers);
 }
 
 static void each_on_stack(struct pv_ocaml_roots *roots, struct saved saved,
@@ -133,9 +139,10 @@ static void each_of_holder(struct pv_ocaml_roots *roots, pv_addr state)
 		else
 			guess_arguments(roots, top);
 	}
-	struct saved saved = {state + (layout->is_multicore ? OCAML5_CURRENT_STACK : OCAML4_STACK_BOTTOM),
-			      state + OCAML4_RETURN_ADDRESS, state + layout->state.gc_regs,
-			      state + layout->state.local_roots};
+	struct saved saved = {
+		state + (layout->is_multicore ? OCAML5_CURRENT_STACK : OCAML4_STACK_BOTTOM),
+		state + OCAML4_RETURN_ADDRESS, state + layout->state.gc_regs,
+		state + layout->state.local_roots};
 	each_on_stack(roots, saved, running);
 	pv_ocaml_root_at(roots, state + layout->state.last_exception, PV_OCAML_LAST_EXCEPTION);
 }
@@ -176,8 +183,9 @@ void pv_ocaml_each_thread_root(struct pv_ocaml_roots *roots, const struct pv_oca
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	pv_addr first = holding_thread(roots, domain), thread = first;
-	uint32_t number =
-		ocaml->layout->is_multicore ? pv_ocaml_int(ocaml, domain->state + OCAML5_UNIQUE_ID) : 0;
+	uint32_t number = ocaml->layout->is_multicore
+				  ? pv_ocaml_int(ocaml, domain->state + OCAML5_UNIQUE_ID)
+				  : 0;
 	roots->slots.visit = visit_frame;
 	roots->owner = number ? number << PV_OCAML_OWNER_SHIFT | PV_OCAML_OF_DOMAIN : 0;
 	if (!first) {

@@ -39,18 +39,19 @@ static struct pv_error *list_probes(struct pv_runtime *runtime,
 	struct pv_ocaml *ocaml = (struct pv_ocaml *)runtime;
 	const struct pv_ocaml_landmarks *code = &ocaml->code;
 	/* OCaml 5 has just had a minor collection at each of these. */
-	unsigned of_old = ocaml->layout->is_multicore ? PV_TURN_SETTLE
-						      : PV_TURN_CLOSE | PV_TURN_SETTLE | PV_TURN_OPEN;
+	unsigned of_old = ocaml->layout->is_multicore
+				  ? PV_TURN_SETTLE
+				  : PV_TURN_CLOSE | PV_TURN_SETTLE | PV_TURN_OPEN;
 	PV_TRY(pv_ocaml_require_landmarks(ocaml));
 	probes[AT_OUTSET] = (struct pv_turn_probe){pv_probe_code(code->outset), PV_TURN_OPEN};
 	probes[AT_MINOR_START] =
 		(struct pv_turn_probe){pv_probe_code(code->starts[PV_OCAML_MINOR]), PV_TURN_CLOSE};
 	probes[AT_MINOR_END] = (struct pv_turn_probe){pv_probe_code(code->ends[PV_OCAML_MINOR]),
 						      PV_TURN_SETTLE | PV_TURN_OPEN};
-	probes[AT_MARKING] = (struct pv_turn_probe){ocaml->layout->is_multicore
-							    ? pv_probe_code(code->ends[PV_OCAML_MAJOR])
-							    : pv_ocaml_phase_probe(ocaml),
-						    of_old};
+	probes[AT_MARKING] = (struct pv_turn_probe){
+		ocaml->layout->is_multicore ? pv_probe_code(code->ends[PV_OCAML_MAJOR])
+					    : pv_ocaml_phase_probe(ocaml),
+		of_old};
 	probes[AT_COMPACTION] =
 		(struct pv_turn_probe){pv_probe_code(code->starts[PV_OCAML_COMPACTION]), of_old};
 	for (size_t i = 0; i < code->return_count; i++)
@@ -82,7 +83,8 @@ static void note_old_block(struct pv_turnover *turnover, pv_addr result)
 {
 	struct pv_ocaml *ocaml = turnover->ocaml;
 	pv_addr start = ocaml->layout->is_multicore ? result : result - OCAML_WORD;
-	struct pv_extent extent = {start, start + pv_ocaml_bytes(pv_ocaml_word(ocaml, start)), OLD_LANE, 0};
+	struct pv_extent extent = {start, start + pv_ocaml_bytes(pv_ocaml_word(ocaml, start)),
+				   OLD_LANE, 0};
 	if (result)
 		pv_ocaml_allocated(ocaml, pv_vec_push(&turnover->old, extent));
 }
@@ -169,7 +171,8 @@ static uint64_t external_bytes(struct pv_ocaml *ocaml, pv_addr block, uint64_t h
 static struct pv_error *bad_headers(pv_addr at)
 {
 	return pv_error(PV_ERR_BAD_HEAP,
-			"The new blocks from 0x%" PRIx64 " on do not add up, so they cannot be followed. "
+			"The new blocks from 0x%" PRIx64
+			" on do not add up, so they cannot be followed. "
 			"Try another moment, such as the end of a collection.",
 			at);
 }
@@ -193,14 +196,16 @@ static struct pv_error *cut_up(struct pv_turnover *turnover, struct pv_extent us
 	    !pv_vec_reserve(extents, first + OCAML_AT(count) / EXTENT_BYTES + 1))
 		return pv_error_no_memory();
 	const uint64_t *words = turnover->words.items;
-	PV_TRY(pv_target_read(ocaml->runtime.target, used.start, turnover->words.items, OCAML_AT(count)));
+	PV_TRY(pv_target_read(ocaml->runtime.target, used.start, turnover->words.items,
+			      OCAML_AT(count)));
 	while (at < count) {
 		struct pv_extent extent = {used.start + OCAML_AT(at), 0, used.lane, 0};
 		for (size_t end = PV_MIN(at + EXTENT_BYTES / OCAML_WORD, count); at < end;
 		     at += 1 + pv_ocaml_words(words[at]))
 			if (pv_ocaml_tag(words[at]) == OCAML_CUSTOM && at + 1 < count &&
 			    words[at + 1] == ocaml->at.bigarray_ops)
-				extent.external += external_bytes(ocaml, used.start + OCAML_AT(at + 1), words[at]);
+				extent.external += external_bytes(
+					ocaml, used.start + OCAML_AT(at + 1), words[at]);
 		extent.end = used.start + OCAML_AT(at);
 		extents->items[extents->count++] = extent;
 	}
@@ -218,15 +223,17 @@ static struct pv_error *list_young(struct pv_turnover *turnover)
 		/* In a collection, no thread has the allocation pointer in a register. */
 		struct pv_extent used = {
 			pc == ocaml->code.starts[PV_OCAML_MINOR]
-				? pv_ocaml_word(ocaml, domain->state + ocaml->layout->state.young_ptr)
+				? pv_ocaml_word(ocaml,
+						domain->state + ocaml->layout->state.young_ptr)
 				: pv_ocaml_youngest(ocaml, domain),
-			turnover->young_end ? turnover->young_end : domain->young.end, domain->id + 1, 0};
+			turnover->young_end ? turnover->young_end : domain->young.end,
+			domain->id + 1, 0};
 		if (used.start < used.end)
 			PV_TRY(cut_up(turnover, used));
 	}
 	pv_vec_each(extent, &turnover->old) {
-		extent->external =
-			external_bytes(ocaml, extent->start + OCAML_WORD, pv_ocaml_word(ocaml, extent->start));
+		extent->external = external_bytes(ocaml, extent->start + OCAML_WORD,
+						  pv_ocaml_word(ocaml, extent->start));
 		if (!pv_vec_push(&turnover->extents, *extent))
 			return pv_error_no_memory();
 	}
@@ -275,12 +282,14 @@ static struct pv_error *fate(struct pv_turnover *turnover, struct pv_whereabouts
 		object->address = pv_ocaml_promoted(ocaml, block);
 	} else if (turnover->at == AT_MARKING) {
 		uint64_t header = pv_ocaml_header(ocaml, block);
-		bool is_dead = ocaml->layout->is_multicore ? ocaml->major->is_doomed(ocaml, block, header)
-							   : (header & OCAML_COLOUR) == OCAML_WHITE;
+		bool is_dead = ocaml->layout->is_multicore
+				       ? ocaml->major->is_doomed(ocaml, block, header)
+				       : (header & OCAML_COLOUR) == OCAML_WHITE;
 		object->address = is_dead ? 0 : block;
 	} else {
 		size_t count = pv_vec_count_up_to(&turnover->slides, block);
-		const struct pv_ocaml_slide *slide = count ? &turnover->slides.items[count - 1] : NULL;
+		const struct pv_ocaml_slide *slide =
+			count ? &turnover->slides.items[count - 1] : NULL;
 		if (slide && block - slide->from < slide->size)
 			object->address = slide->to + (block - slide->from);
 	}

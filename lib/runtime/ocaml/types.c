@@ -13,23 +13,33 @@
 #define SHARED_DATA_KEY 2
 #define PARTIAL_MARK (UINT64_C(1) << 63)
 
-static const char *const by_tag[256] = {
-	[OCAML_FORCING] = "lazy",	[OCAML_CONTINUATION] = "continuation",
-	[OCAML_LAZY] = "lazy",		[OCAML_CLOSURE] = "closure",
-	[OCAML_OBJECT] = "object",	[OCAML_INFIX] = "closure",
-	[OCAML_FORWARD] = "forward",	[OCAML_ABSTRACT] = "abstract",
-	[OCAML_STRING] = "string",	[OCAML_FLOAT] = "float",
-	[OCAML_FLOAT_ARRAY] = "float_array", [OCAML_CUSTOM] = "custom"};
+static const char *const by_tag[256] = {[OCAML_FORCING] = "lazy",
+					[OCAML_CONTINUATION] = "continuation",
+					[OCAML_LAZY] = "lazy",
+					[OCAML_CLOSURE] = "closure",
+					[OCAML_OBJECT] = "object",
+					[OCAML_INFIX] = "closure",
+					[OCAML_FORWARD] = "forward",
+					[OCAML_ABSTRACT] = "abstract",
+					[OCAML_STRING] = "string",
+					[OCAML_FLOAT] = "float",
+					[OCAML_FLOAT_ARRAY] = "float_array",
+					[OCAML_CUSTOM] = "custom"};
 
 static const struct {
 	const char *identifier, *name;
-} customs[] = {{"_i", "int32"},	     {"_j", "int64"},	   {"_n", "nativeint"},
-	       {"_chan", "channel"}, {"_bigarr02", "bigarray"}, {"_mutex", "mutex"},
+} customs[] = {{"_i", "int32"},
+	       {"_j", "int64"},
+	       {"_n", "nativeint"},
+	       {"_chan", "channel"},
+	       {"_bigarr02", "bigarray"},
+	       {"_mutex", "mutex"},
 	       {"_condition", "condition"}};
 
 static uint64_t add_type(struct pv_ocaml *ocaml, struct pv_ocaml_type type)
 {
-	return pv_ocaml_allocated(ocaml, pv_vec_push(&ocaml->types, type)) ? ocaml->types.count - 1 : 0;
+	return pv_ocaml_allocated(ocaml, pv_vec_push(&ocaml->types, type)) ? ocaml->types.count - 1
+									   : 0;
 }
 
 uint64_t pv_ocaml_type_by_header(struct pv_ocaml *ocaml, uint64_t header)
@@ -151,9 +161,11 @@ uint64_t pv_ocaml_type_of(struct pv_ocaml *ocaml, pv_addr block, uint64_t header
 /* A recursive value is made as a dummy with tag 0, and is given its tag when it is filled in. */
 bool pv_ocaml_tag_can_become(const struct pv_ocaml *ocaml, unsigned first, unsigned later)
 {
-	bool is_lazy = first == OCAML_LAZY || (ocaml->layout->is_multicore && first == OCAML_FORCING);
+	bool is_lazy =
+		first == OCAML_LAZY || (ocaml->layout->is_multicore && first == OCAML_FORCING);
 	return first == later || (first == 0 && later < OCAML_ABSTRACT) ||
-	       (is_lazy && (later == OCAML_FORWARD || later == OCAML_FORCING || later == OCAML_LAZY));
+	       (is_lazy &&
+		(later == OCAML_FORWARD || later == OCAML_FORCING || later == OCAML_LAZY));
 }
 
 static const struct pv_ocaml_type *type_at(struct pv_runtime *runtime, uint64_t type)
@@ -188,10 +200,13 @@ static const char *past(const char *text, const char *prefix)
 /* The names that OCaml's own types have, where one of them is just one shape. */
 static const char *usual_name(const char *text)
 {
-	static const char *const aliases[][2] = {
-		{"bytes", "string"},	 {"float array", "float_array"}, {"floatarray", "float_array"},
-		{"Weak.t", "ephemeron"}, {"Lazy.t", "lazy"},		 {"in_channel", "channel"},
-		{"out_channel", "channel"}};
+	static const char *const aliases[][2] = {{"bytes", "string"},
+						 {"float array", "float_array"},
+						 {"floatarray", "float_array"},
+						 {"Weak.t", "ephemeron"},
+						 {"Lazy.t", "lazy"},
+						 {"in_channel", "channel"},
+						 {"out_channel", "channel"}};
 	for (size_t i = 0; i < PV_COUNT(aliases); i++)
 		if (!strcasecmp(text, aliases[i][0]))
 			return aliases[i][1];
@@ -206,8 +221,8 @@ enum pv_match pv_ocaml_match_type(struct pv_runtime *runtime, const struct pv_ty
 	if (!*text)
 		return PV_MATCH_NONE;
 	/* Only the names of functions differ by case. */
-	if ((!*rest || *rest == ':') &&
-	    (function == type->name || !strchr(text, ':') || !strncmp(type->name, text, strlen(text))))
+	if ((!*rest || *rest == ':') && (function == type->name || !strchr(text, ':') ||
+					 !strncmp(type->name, text, strlen(text))))
 		return PV_MATCH_FULL;
 	if (type->representation && !strcasecmp(text, type->representation))
 		return PV_MATCH_FULL;
@@ -216,7 +231,8 @@ enum pv_match pv_ocaml_match_type(struct pv_runtime *runtime, const struct pv_ty
 	function = past(function, "partial:");
 	if (!strcmp(function, past(text, "closure:")))
 		return PV_MATCH_MEMBER;
-	return pv_ocaml_name_fits(function, past(text, "closure:")) ? PV_MATCH_SHORT : PV_MATCH_NONE;
+	return pv_ocaml_name_fits(function, past(text, "closure:")) ? PV_MATCH_SHORT
+								    : PV_MATCH_NONE;
 }
 
 static bool has_closure(struct pv_runtime *runtime, const char *text)
@@ -233,8 +249,8 @@ static bool has_closure(struct pv_runtime *runtime, const char *text)
 
 bool pv_ocaml_has_type(struct pv_runtime *runtime, const char *text)
 {
-	static const char *const shapes[] = {"block?(:tag+([0-9])?(:large|:size+([0-9])))", "ephemeron",
-					     "bigarray_data", "external", "custom:?*"};
+	static const char *const shapes[] = {"block?(:tag+([0-9])?(:large|:size+([0-9])))",
+					     "ephemeron", "bigarray_data", "external", "custom:?*"};
 	text = usual_name(text);
 	for (size_t i = 0; i < PV_COUNT(shapes); i++)
 		if (!fnmatch(shapes[i], text, FNM_EXTMATCH | FNM_CASEFOLD))

@@ -20,7 +20,8 @@ static bool starts_with(const char *text, const char *prefix)
 const char *pv_ocaml_source_name(struct pv_ocaml *ocaml, const char *compiled)
 {
 	struct pv_text text = {0};
-	const char *rest = compiled + (starts_with(compiled, DUNE_PREFIX) ? strlen(DUNE_PREFIX) : 0);
+	const char *rest =
+		compiled + (starts_with(compiled, DUNE_PREFIX) ? strlen(DUNE_PREFIX) : 0);
 	for (; *rest && *rest != '.'; rest++) {
 		bool is_joint = starts_with(rest, "__") && isupper((unsigned char)rest[2]);
 		pv_text_append(&text, is_joint ? "." : rest, 1);
@@ -36,9 +37,9 @@ const char *pv_ocaml_source_name(struct pv_ocaml *ocaml, const char *compiled)
 static bool comes_with_compiler(const char *name)
 {
 	static const char *const families[] = {"Stdlib.", "Camlinternal", "Dynlink"};
-	static const char *const modules[] = {"Stdlib", "Std_exit",  "Unix",	   "UnixLabels",
-					      "Str",	"Thread",    "ThreadUnix", "Mutex",
-					      "Event",	"Condition", "Semaphore",  "Runtime_events"};
+	static const char *const modules[] = {
+		"Stdlib",     "Std_exit", "Unix",  "UnixLabels", "Str",	      "Thread",
+		"ThreadUnix", "Mutex",	  "Event", "Condition",	 "Semaphore", "Runtime_events"};
 	for (size_t i = 0; i < PV_COUNT(families); i++)
 		if (starts_with(name, families[i]))
 			return true;
@@ -65,7 +66,8 @@ static bool note_unit(void *context, const struct pv_symbol *symbol)
 	const char *module = symbol->name + strlen("caml");
 	if (*module != '_') {
 		int size = (int)(length - joint - strlen("caml"));
-		unit.name = pv_ocaml_source_name(ocaml, pv_ocaml_string(ocaml, "%.*s", size, module));
+		unit.name =
+			pv_ocaml_source_name(ocaml, pv_ocaml_string(ocaml, "%.*s", size, module));
 		unit.is_users = !comes_with_compiler(unit.name);
 	}
 	return pv_ocaml_allocated(ocaml, pv_vec_push(&ocaml->units, unit));
@@ -75,7 +77,8 @@ static bool note_unit(void *context, const struct pv_symbol *symbol)
 static pv_addr part_of(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit, const char *part)
 {
 	const struct pv_image *own = NULL, *other = NULL;
-	pv_addr address = pv_ocaml_symbol(ocaml, pv_ocaml_string(ocaml, "%s%s", unit->prefix, part));
+	pv_addr address =
+		pv_ocaml_symbol(ocaml, pv_ocaml_string(ocaml, "%s%s", unit->prefix, part));
 	pv_symbols_segment(ocaml->runtime.symbols, unit->code.start, &own);
 	pv_symbols_segment(ocaml->runtime.symbols, address, &other);
 	return own == other ? address : 0;
@@ -131,7 +134,8 @@ static uint64_t rounded_up(uint64_t offset, uint64_t unit)
 }
 
 /* Gives the offset of the next. */
-static uint64_t read_frame(const struct pv_section *table, uint64_t at, struct pv_ocaml_frame *frame)
+static uint64_t read_frame(const struct pv_section *table, uint64_t at,
+			   struct pv_ocaml_frame *frame)
 {
 	uint32_t flags = (uint32_t)number_at(table, at + 8, 2);
 	*frame = (struct pv_ocaml_frame){.return_address = number_at(table, at, 8),
@@ -164,7 +168,8 @@ static void read_frames(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
 	    !pv_symbols_section(symbols, image, ".data", &unit->table) || !table->bytes)
 		return;
 	uint64_t at = unit->frametable - table->address + 8, count = number_at(table, at - 8, 8);
-	uint64_t bias = pv_symbols_initial_word(symbols, table->address + at) - number_at(table, at, 8);
+	uint64_t bias =
+		pv_symbols_initial_word(symbols, table->address + at) - number_at(table, at, 8);
 	for (; count && at + 12 <= table->size; count--) {
 		struct pv_ocaml_frame frame;
 		uint64_t next = read_frame(table, at, &frame);
@@ -172,7 +177,8 @@ static void read_frames(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
 					       ? frame.return_address + bias
 					       : pv_ocaml_word(ocaml, table->address + at);
 		unit->is_read &= frame.return_address != 0;
-		if (next > table->size || !pv_ocaml_allocated(ocaml, pv_vec_push(&unit->frames, frame)))
+		if (next > table->size ||
+		    !pv_ocaml_allocated(ocaml, pv_vec_push(&unit->frames, frame)))
 			break;
 		at = next;
 	}

@@ -43,7 +43,8 @@ static bool leave_callback(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unw
 {
 	static const enum pv_reg saved[] = {PV_R15, PV_R14, PV_R13, PV_R12, PV_RBP, PV_RBX, PV_RIP};
 	uint64_t *regs = unwinder->regs.r;
-	regs[PV_RSP] = pv_ocaml_word(ocaml, regs[PV_RSP] + OCAML5_CALLBACK_C_STACK) + OCAML5_LINK_SIZE;
+	regs[PV_RSP] =
+		pv_ocaml_word(ocaml, regs[PV_RSP] + OCAML5_CALLBACK_C_STACK) + OCAML5_LINK_SIZE;
 	for (size_t i = 0; i < PV_COUNT(saved); i++, regs[PV_RSP] += OCAML_WORD)
 		regs[saved[i]] = pv_ocaml_word(ocaml, regs[PV_RSP]);
 	return regs[PV_RIP];
@@ -82,7 +83,8 @@ static bool leave_glue(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinde
 bool pv_ocaml_unwind(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 {
 	pv_addr pc = unwinder->regs.r[PV_RIP];
-	const struct pv_ocaml_frame *frame = unwinder->is_return ? pv_ocaml_frame_at(ocaml, pc) : NULL;
+	const struct pv_ocaml_frame *frame =
+		unwinder->is_return ? pv_ocaml_frame_at(ocaml, pc) : NULL;
 	if (frame)
 		return frame->size &&
 		       return_to(ocaml, unwinder->regs.r[PV_RSP] + frame->size, unwinder);

@@ -10,7 +10,8 @@ enum choice {
 void pv_ocaml_mentions(struct pv_ocaml *ocaml, struct pv_ocaml_range function,
 		       pv_mention_vec *mentions)
 {
-	struct pv_symbol symbol = {.address = function.start, .size = function.end - function.start};
+	struct pv_symbol symbol = {.address = function.start,
+				   .size = function.end - function.start};
 	struct pv_section text;
 	mentions->count = 0;
 	if (pv_ocaml_text_at(ocaml, function.start, &text))
@@ -25,7 +26,8 @@ static bool is_unnamed_data(struct pv_ocaml *ocaml, pv_addr address)
 	struct pv_section data;
 	return pv_symbols_segment(symbols, address, &image) == PV_SEGMENT_DATA &&
 	       pv_symbols_section(symbols, image, ".data", &data) && address >= data.address &&
-	       !(pv_symbols_before(symbols, address, &symbol) && address - symbol.address < symbol.size);
+	       !(pv_symbols_before(symbols, address, &symbol) &&
+		 address - symbol.address < symbol.size);
 }
 
 /* A file's own variable: by its symbol, or else as one that `function` mentions in this way. */
@@ -67,10 +69,12 @@ static const char *find_in_4(struct pv_ocaml *ocaml)
 	struct pv_ocaml_addresses *at = &ocaml->at;
 	at->finalisers[0] =
 		hidden(ocaml, "finalisable_first", "caml_final_register", PV_MENTION_VALUE, FIRST);
-	at->finalisers[1] = hidden(ocaml, "finalisable_last", "caml_final_register_called_without_value",
-				   PV_MENTION_VALUE, FIRST);
+	at->finalisers[1] =
+		hidden(ocaml, "finalisable_last", "caml_final_register_called_without_value",
+		       PV_MENTION_VALUE, FIRST);
 	at->finalising = hidden(ocaml, "to_do_hd", "caml_final_do_roots", PV_MENTION_READ, LAST);
-	at->tracked = hidden(ocaml, "entries_global", "caml_memprof_do_roots", PV_MENTION_VALUE, FIRST);
+	at->tracked =
+		hidden(ocaml, "entries_global", "caml_memprof_do_roots", PV_MENTION_VALUE, FIRST);
 	at->threads = hidden(ocaml, "curr_thread", "caml_thread_self", PV_MENTION_READ, FIRST);
 	const struct need needs[] = {{"Caml_state", &at->state},
 				     {"caml_heap_start", &at->chunks},
@@ -93,9 +97,10 @@ static const char *find_in_5(struct pv_ocaml *ocaml)
 	at->minor_started = pv_ocaml_symbol(ocaml, "caml_minor_cycles_started");
 	at->minor_barrier = hidden(ocaml, "minor_gc_end_barrier", "caml_empty_minor_heap_promote",
 				   PV_MENTION_READ, FIRST);
-	at->spare_pools =
-		hidden(ocaml, "pool_freelist", "caml_accum_orphan_heap_stats", PV_MENTION_VALUE, FIRST);
-	at->orphans = hidden(ocaml, "orph_structs", "caml_orphan_ephemerons", PV_MENTION_READ, FIRST);
+	at->spare_pools = hidden(ocaml, "pool_freelist", "caml_accum_orphan_heap_stats",
+				 PV_MENTION_VALUE, FIRST);
+	at->orphans =
+		hidden(ocaml, "orph_structs", "caml_orphan_ephemerons", PV_MENTION_READ, FIRST);
 	at->orphan_counts = hidden(ocaml, "orphaned_alloc_stats", "caml_accum_orphan_alloc_stats",
 				   PV_MENTION_VALUE, LAST);
 	at->threads = hidden(ocaml, "thread_table", "caml_thread_self", PV_MENTION_READ, FIRST);
@@ -119,7 +124,8 @@ const char *pv_ocaml_find_variables(struct pv_ocaml *ocaml)
 				     {"caml_global_roots_old", &at->c_roots[2]},
 				     {"caml_ephe_none", &at->no_key}};
 	at->bigarray_ops = pv_ocaml_symbol(ocaml, "caml_ba_ops");
-	at->named_values = hidden(ocaml, "named_value_table", "caml_named_value", PV_MENTION_VALUE, LAST);
+	at->named_values =
+		hidden(ocaml, "named_value_table", "caml_named_value", PV_MENTION_VALUE, LAST);
 	const char *lack = ocaml->layout->is_multicore ? find_in_5(ocaml) : find_in_4(ocaml);
 	if (!at->threads && pv_ocaml_symbol(ocaml, "caml_thread_self"))
 		return "for its list of threads";
@@ -142,8 +148,9 @@ pv_addr pv_ocaml_domain_table(struct pv_ocaml *ocaml)
 {
 	pv_mention_vec mentions = {0};
 	if (!ocaml->at.domains)
-		pv_ocaml_mentions(ocaml, pv_ocaml_extent(ocaml, "caml_try_run_on_all_domains_with_spin_work"),
-				  &mentions);
+		pv_ocaml_mentions(
+			ocaml, pv_ocaml_extent(ocaml, "caml_try_run_on_all_domains_with_spin_work"),
+			&mentions);
 	pv_vec_each(mention, &mentions)
 		if (mention->kind == PV_MENTION_READ && is_domain_table(ocaml, mention->address))
 			ocaml->at.domains = mention->address;

@@ -19,7 +19,7 @@ static const char *by_symbols(struct pv_symbols *symbols)
 						  {"caml_callback_res", "5.3"},
 						  {"caml_runstack", "5.2 or an earlier 5"},
 						  {"caml_ml_is_buffered", "4.14"},
-{"caml_do_exit", "4.13"}};
+						  {"caml_do_exit", "4.13"}};
 	for (size_t i = 0; i < PV_COUNT(arrivals); i++)
 		if (has(symbols, arrivals[i][0]))
 			return arrivals[i][1];
@@ -28,8 +28,8 @@ static const char *by_symbols(struct pv_symbols *symbols)
 
 static bool looks_like_version(const char *text, size_t room)
 {
-	return room < PV_OCAML_VERSION_SIZE && memchr(text, 0, room) && isdigit((unsigned char)text[0]) &&
-	       text[1] == '.' && isdigit((unsigned char)text[2]);
+	return room < PV_OCAML_VERSION_SIZE && memchr(text, 0, room) &&
+	       isdigit((unsigned char)text[0]) && text[1] == '.' && isdigit((unsigned char)text[2]);
 }
 
 /* Sys.ocaml_version is a constant, in a module that most programs link. */
@@ -43,7 +43,8 @@ static bool by_constant(struct pv_symbols *symbols, const char *joint, char *ver
 	if (!pv_symbols_find(symbols, name, &begin))
 		return false;
 	snprintf(name, sizeof(name), "camlStdlib__Sys%sdata_end", joint);
-	if (!pv_symbols_find(symbols, name, &end) || !pv_symbols_segment(symbols, begin.address, &image) ||
+	if (!pv_symbols_find(symbols, name, &end) ||
+	    !pv_symbols_segment(symbols, begin.address, &image) ||
 	    !pv_symbols_section(symbols, image, ".data", &data) || !data.bytes)
 		return false;
 	uint64_t limit = PV_MIN(end.address - data.address, data.size);
@@ -66,7 +67,8 @@ static bool mentions_runtime(struct pv_symbols *symbols)
 {
 	const struct pv_image *program = pv_symbols_image(symbols, 0);
 	struct pv_section strings;
-	return program && pv_symbols_section(symbols, program, ".rodata", &strings) && strings.bytes &&
+	return program && pv_symbols_section(symbols, program, ".rodata", &strings) &&
+	       strings.bytes &&
 	       memmem(strings.bytes, strings.size, "OCAMLRUNPARAM", sizeof("OCAMLRUNPARAM")) &&
 	       memmem(strings.bytes, strings.size, "Fatal error: exception ", 23);
 }
@@ -76,9 +78,10 @@ struct pv_error *pv_ocaml_find_version(struct pv_symbols *symbols,
 {
 	*version = 0;
 	if (has(symbols, "caml_program") && !has(symbols, "caml_start_program"))
-		return pv_error(PV_ERR_HEAP_UNAVAILABLE,
-				"OCaml's runtime system is in a library that has not been loaded yet. Let "
-				"the program run further, to a breakpoint or a later moment.");
+		return pv_error(
+			PV_ERR_HEAP_UNAVAILABLE,
+			"OCaml's runtime system is in a library that has not been loaded yet. Let "
+			"the program run further, to a breakpoint or a later moment.");
 	if (has(symbols, "caml_start_program")) {
 		if (!by_constant(symbols, "__", version) && !by_constant(symbols, ".", version) &&
 		    !by_constant(symbols, "$", version))
@@ -86,12 +89,14 @@ struct pv_error *pv_ocaml_find_version(struct pv_symbols *symbols,
 		return NULL;
 	}
 	if (has(symbols, "caml_interprete") || has(symbols, "caml_bytecode_interpreter"))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"This is an OCaml bytecode program, and only native ones are supported. "
-				"Build it with `ocamlopt -g`, or as dune's .exe rather than its .bc.");
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"This is an OCaml bytecode program, and only native ones are supported. "
+			"Build it with `ocamlopt -g`, or as dune's .exe rather than its .bc.");
 	if (mentions_runtime(symbols))
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"This OCaml program has lost all of its symbols, even those that ocamlopt "
-				"exports, so its heap cannot be found. Use a copy that was not stripped.");
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"This OCaml program has lost all of its symbols, even those that ocamlopt "
+			"exports, so its heap cannot be found. Use a copy that was not stripped.");
 	return NULL;
 }

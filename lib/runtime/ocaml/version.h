@@ -7,8 +7,8 @@
 #define PV_OCAML_VERSION_SIZE 48
 
 /*
- * Leaves `version` empty if the program is not OCaml's, and refuses bytecode. Where the program does
- * not say, this gives what its symbols show, such as "4.13" or "5.4 or later".
+ * Leaves `version` empty if the program is not OCaml's, and refuses bytecode. Where the program
+ * does not say, this gives what its symbols show, such as "4.13" or "5.4 or later".
  */
 struct pv_error *pv_ocaml_find_version(struct pv_symbols *symbols,
 				       char version[PV_OCAML_VERSION_SIZE]);
