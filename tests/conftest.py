@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
-from harness import TESTPROGS, Recording, provenance
+from harness import OCAMLOPT, TESTPROGS, Recording, provenance
+
+
+def ocaml_libraries(source):
+    text = source.read_text()
+    unix = ["-I", "+unix", "unix.cmxa"]
+    if "Thread." in text:
+        return [*unix, "-I", "+threads", "threads.cmxa"]
+    return unix if "Unix." in text else []
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +21,8 @@ def build(tmp_path_factory):
     """build("Modules.hs", "-threaded") compiles a test program and gives its path.
 
     Haskell gets `-O -g -rtsopts`, GHC 9.0's size of nursery, and look_here.c; pass "-g0" for no
-    DWARF. C gets `-O1 -g`.
+    DWARF. C gets `-O1 -g`. OCaml gets `-g`, and the unix and threads libraries if it names them;
+    its flags, and any C files among them, come before it.
     """
     @functools.cache
     def compile_program(source, *flags, beside=()):
@@ -25,6 +34,8 @@ def build(tmp_path_factory):
             shutil.copy(TESTPROGS / "look_here.c", folder)
             command = ["ghc", "-v0", "-O", "-g", "-rtsopts", "-with-rtsopts=-A1m",
                        f"-i{TESTPROGS}", "-outputdir", ".", source.name, "look_here.c"]
+        elif source.suffix == ".ml":
+            command, flags = [OCAMLOPT, "-g", *ocaml_libraries(source), *flags, source.name], ()
         else:
             command = ["gcc", "-O1", "-g", "-pthread", "-D_GNU_SOURCE", source.name]
         if not shutil.which(command[0]):

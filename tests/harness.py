@@ -12,6 +12,7 @@ TESTPROGS = SOURCE / "testprogs"
 BUILD = Path(os.environ.get("PROVENANCE_BUILD", SOURCE / "build")).resolve()
 PROGRAM = BUILD / "provenance"
 EXTENSION = BUILD / "gdbext" / "provenance.gdb"
+OCAMLOPT = os.environ.get("OCAMLOPT", "ocamlopt")
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 240))
 
 
@@ -77,6 +78,11 @@ def ghc_version():
 
 def ghc_since(*series):
     return tuple(map(int, ghc_version().split("."))) >= series
+
+
+@functools.cache
+def is_ocaml_5():
+    return run(OCAMLOPT, "-version").stdout.startswith("5")
 
 
 def current(name):

@@ -58,7 +58,7 @@ static bool try_symbol(void *context, const struct pv_symbol *symbol)
 	pv_vec_each(entry, lookup->entries)
 		if (entry->address == function->code.start)
 			return true;
-	struct pv_function_entry entry = {function->code.start, function->name, INLINING};
+	struct pv_function_entry entry = {function->code.start, function->name, INLINING, false};
 	return pv_ocaml_allocated(lookup->ocaml, pv_vec_push(lookup->entries, entry));
 }
 
@@ -110,7 +110,7 @@ struct pv_error *pv_ocaml_find_function(struct pv_runtime *runtime, const char *
 		error = ambiguous(ocaml, name, &entries);
 	else if (entries.count)
 		*entry = (struct pv_function_entry){entries.items->address, entries.items->name,
-						    NULL};
+						    NULL, false};
 	else
 		error = pv_error(
 			PV_ERR_NO_MOMENT,
