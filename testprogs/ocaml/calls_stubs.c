@@ -1,4 +1,4 @@
-/* The C side of calls_counted.ml and calls_timed.ml. An OCaml integer N is 2N + 1. */
+/* The C side of the calls_*.ml programs. An OCaml integer N is 2N + 1. */
 #include <stdint.h>
 #include <time.h>
 
@@ -35,4 +35,17 @@ intptr_t calls_read_clock(intptr_t times)
 	for (intptr_t i = 0; i < times / 2; i++)
 		clock_gettime(CLOCK_MONOTONIC, &time);
 	return 1;
+}
+
+intptr_t calls_seven(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f,
+		     intptr_t g)
+{
+	return a ^ b ^ c ^ d ^ e ^ f ^ g;
+}
+
+intptr_t caml_callback(intptr_t closure, intptr_t argument);
+
+intptr_t calls_back(intptr_t closure, intptr_t number)
+{
+	return caml_callback(closure, number) + 2;
 }

@@ -68,6 +68,7 @@ static const struct pv_runtime_ops ops = {
 	.contents = &pv_ocaml_contents,
 	.history = &pv_ocaml_history,
 	.turnover = &pv_ocaml_turnover,
+	.is_go_between = pv_ocaml_is_go_between,
 };
 
 static const struct pv_ocaml_layout *layout_of(const char *version)

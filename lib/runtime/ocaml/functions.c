@@ -1,5 +1,6 @@
 #include "runtime/ocaml/functions.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "runtime/ocaml/place.h"
@@ -127,4 +128,18 @@ struct pv_error *pv_ocaml_list_functions(struct pv_runtime *runtime, const char 
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	look_up(&(struct lookup){ocaml, name, false, true, entries});
 	return pv_ocaml_leave(ocaml, NULL);
+}
+
+bool pv_ocaml_is_go_between(struct pv_runtime *runtime, const struct pv_symbol *function)
+{
+	/* The linker makes one of each family for each arity, as in caml_curry3_1_app. */
+	static const char *const families[] = {"caml_apply", "caml_curry", "caml_send",
+					       "caml_tuplify"};
+	const char *name = function->name;
+	for (size_t i = 0; i < PV_COUNT(families); i++) {
+		size_t length = strlen(families[i]);
+		if (!strncmp(name, families[i], length) && isdigit((unsigned char)name[length]))
+			return true;
+	}
+	return !strcmp(name, "caml_c_call") || !strcmp(name, "caml_c_call_stack_args");
 }
