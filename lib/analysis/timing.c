@@ -104,6 +104,33 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 	return NULL;
 }
 
+static uint64_t name_key(const struct pv_place *place)
+{
+	return place->function ? XXH3_64bits(place->function, strlen(place->function)) : place->pc;
+}
+
+/*
+ * A stack that could not be followed simply ends. A whole one ends in the runtime system, in a
+ * function that is never found between two others.
+ */
+static struct pv_error *find_broken_stacks(struct taking *taking)
+{
+	const struct pv_place **frames = taking->frames.items;
+	struct pv_map inner = {0};
+	bool failed = false;
+	pv_vec_each(sample, &taking->samples)
+		for (size_t i = sample->start + 1; i + 1 < sample->end; i++)
+			failed |= !pv_map_put(&inner, name_key(frames[i]), taking);
+	pv_vec_each(sample, &taking->samples) {
+		const struct pv_place *last = frames[sample->end - 1];
+		sample->is_unreadable |= !sample->is_cut_short &&
+					 (sample->end - sample->start == 1 || !last->in_runtime ||
+					  pv_map_get(&inner, name_key(last)));
+	}
+	pv_map_deinit(&inner, NULL);
+	return failed ? pv_error_no_memory() : NULL;
+}
+
 /* Any surplus is left out evenly. */
 static struct pv_error *build_graph(struct taking *taking, struct pv_timing *timing)
 {
@@ -134,6 +161,8 @@ struct pv_error *pv_timing_take(struct pv_timeline *timeline, struct pv_runtime 
 		.frames_left = FRAME_BUDGET / 2};
 	struct pv_error *error = replay(timeline, options, &taking, timing);
 	timing->samples = PV_MIN(taking.samples.count, options->samples);
+	if (!error)
+		error = find_broken_stacks(&taking);
 	if (!error)
 		error = build_graph(&taking, timing);
 	pv_vec_deinit(&taking.stack);

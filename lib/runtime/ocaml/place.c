@@ -127,12 +127,29 @@ const uint8_t *pv_ocaml_debug_at(struct pv_ocaml *ocaml, pv_addr pc, bool is_ret
 	return making && making->pc == pc ? pv_ocaml_debug_of(making->frame, making->index) : NULL;
 }
 
+bool pv_ocaml_in_plt(struct pv_ocaml *ocaml, pv_addr pc)
+{
+	static const char *const names[] = {".plt", ".plt.got", ".plt.sec"};
+	const struct pv_image *image = NULL;
+	struct pv_section section;
+	pv_symbols_segment(ocaml->runtime.symbols, pc, &image);
+	for (size_t i = 0; image && i < PV_COUNT(names); i++)
+		if (pv_symbols_section(ocaml->runtime.symbols, image, names[i], &section) &&
+		    pc - section.address < section.size)
+			return true;
+	return false;
+}
+
 static void place_in_c(struct pv_ocaml *ocaml, pv_addr pc, struct pv_place *place)
 {
 	struct pv_symbols *symbols = ocaml->runtime.symbols;
 	const struct pv_image *image = NULL;
 	struct pv_symbol symbol;
 	struct pv_source source;
+	if (pv_ocaml_in_plt(ocaml, pc)) {
+		*place = (struct pv_place){.function = "(PLT)", .in_runtime = true};
+		return;
+	}
 	if (pv_symbols_before(symbols, pc, &symbol)) {
 		place->symbol = symbol.name;
 		place->function = pc - symbol.address < symbol.size ? symbol.name : NULL;

@@ -26,6 +26,9 @@ void pv_ocaml_function_free(void *function);
 /* The next header that the allocation under way at `pc` will store, or else its last; or NULL. */
 const struct pv_ocaml_making *pv_ocaml_making_at(struct pv_ocaml *ocaml, pv_addr pc);
 
+/* Whether it is among the stubs by which one image calls another. */
+bool pv_ocaml_in_plt(struct pv_ocaml *ocaml, pv_addr pc);
+
 /* The compiler's note of the call that returns to `pc`, or of the header stored there; or NULL. */
 const uint8_t *pv_ocaml_debug_at(struct pv_ocaml *ocaml, pv_addr pc, bool is_return);
 /* Fills in the place of a note, and gives the note of the call that it is inlined in, or NULL. */

@@ -2,9 +2,18 @@
 
 #include <string.h>
 
+#include "runtime/ocaml/instruction.h"
 #include "runtime/ocaml/place.h"
 
 #define MOST_C_FRAMES 256
+#define MOST_GLUE_STEPS 200
+#define MOST_GLUE_STORES 64
+
+/* Instructions, as the compiler encodes them. */
+#define RET "\xc3"
+#define POP_R10 "\x41\x5a"
+#define POP_R11 "\x41\x5b"
+#define JUMP_TO_R11 "\x41\xff\xe3"
 
 static bool read_word(void *context, pv_addr address, uint64_t *word)
 {
@@ -15,11 +24,35 @@ static bool read_word(void *context, pv_addr address, uint64_t *word)
 
 static bool by_call_frames(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 {
-	if (!pv_symbols_unwind(ocaml->runtime.symbols, &unwinder->regs, !unwinder->is_return,
-			       read_word, ocaml))
+	struct pv_symbols *symbols = ocaml->runtime.symbols;
+	struct pv_regs regs = unwinder->regs;
+	if (!pv_symbols_unwind(symbols, &regs, !unwinder->is_return, read_word, ocaml) ||
+	    regs.r[PV_RSP] == unwinder->regs.r[PV_RSP] ||
+	    pv_symbols_segment(symbols, regs.r[PV_RIP], NULL) != PV_SEGMENT_CODE)
 		return false;
-	unwinder->is_return = true;
-	return unwinder->regs.r[PV_RIP];
+	/* OCaml and its glue save the frame pointer without saying so. */
+	if (ocaml->code.has_frame_pointers && regs.r[PV_RBP] + OCAML_AT(2) == regs.r[PV_RSP])
+		read_word(ocaml, regs.r[PV_RBP], &regs.r[PV_RBP]);
+	*unwinder = (struct pv_ocaml_unwinder){regs, true};
+	return true;
+}
+
+/* Whether OCaml code or the glue could return there. */
+static bool is_expected(struct pv_ocaml *ocaml, pv_addr return_address)
+{
+	return pv_ocaml_frame_at(ocaml, return_address) ||
+	       !pv_ocaml_unit_at(ocaml, return_address - 1);
+}
+
+/* To the address that is `words` up the stack: a return address, or else a handler's. */
+static bool pop_to(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder, uint64_t words,
+		   bool is_return)
+{
+	uint64_t *regs = unwinder->regs.r;
+	regs[PV_RIP] = pv_ocaml_field(ocaml, regs[PV_RSP], words);
+	regs[PV_RSP] += OCAML_AT(words + 1);
+	unwinder->is_return = is_return;
+	return pv_symbols_segment(ocaml->runtime.symbols, regs[PV_RIP], NULL) == PV_SEGMENT_CODE;
 }
 
 /* `sp` is just past the return address. */
@@ -51,7 +84,7 @@ static bool leave_callback(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unw
 }
 
 /* OCaml 5's glue changes stacks, and describes that only by DWARF expressions. */
-static bool leave_glue(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
+static bool leave_link(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 {
 	const uint64_t *regs = unwinder->regs.r;
 	pv_addr sp = regs[PV_RSP], link = sp;
@@ -80,6 +113,200 @@ static bool leave_glue(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinde
 	return pv_ocaml_unit_at(ocaml, caller - 1) || pv_ocaml_in(ocaml->code.glue, caller);
 }
 
+/* The rest of a routine of the glue, worked out on paper, with its calls left out. */
+struct rehearsal {
+	struct pv_ocaml *ocaml;
+	struct pv_regs regs;
+	struct pv_ocaml_unwinder end; /* has only the registers that were popped */
+	struct {
+		pv_addr address;
+		uint64_t word;
+	} stores[MOST_GLUE_STORES];
+	size_t store_count;
+	bool changes_stack;
+};
+
+static uint64_t load(struct rehearsal *rehearsal, pv_addr address)
+{
+	uint64_t word;
+	for (size_t i = rehearsal->store_count; i--;)
+		if (rehearsal->stores[i].address == address)
+			return rehearsal->stores[i].word;
+	read_word(rehearsal->ocaml, address, &word);
+	return word;
+}
+
+static void store(struct rehearsal *rehearsal, pv_addr address, uint64_t word)
+{
+	if (rehearsal->store_count == MOST_GLUE_STORES)
+		return;
+	rehearsal->stores[rehearsal->store_count].address = address;
+	rehearsal->stores[rehearsal->store_count++].word = word;
+}
+
+/* 0 unless it is a register plus a constant, which is all that the glue's stacks are found by. */
+static pv_addr address_of(const struct rehearsal *rehearsal, const ZydisDecodedOperand *operand)
+{
+	enum pv_reg base = operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+				   ? pv_ocaml_register(operand->mem.base)
+				   : PV_REG_COUNT;
+	return base == PV_REG_COUNT ? 0
+				    : rehearsal->regs.r[base] + (uint64_t)operand->mem.disp.value;
+}
+
+static uint64_t value_of(struct rehearsal *rehearsal, const struct pv_ocaml_instruction *step,
+			 size_t index)
+{
+	const ZydisDecodedOperand *operand = &step->operands[index];
+	enum pv_reg reg = pv_ocaml_operand_register(step, index);
+	if (reg != PV_REG_COUNT)
+		return rehearsal->regs.r[reg];
+	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE
+		       ? operand->imm.value.u
+		       : load(rehearsal, address_of(rehearsal, operand));
+}
+
+static void rehearse_step(struct rehearsal *rehearsal, const struct pv_ocaml_instruction *step)
+{
+	uint64_t *regs = rehearsal->regs.r, result;
+	enum pv_reg reg = pv_ocaml_operand_register(step, 0);
+	switch (step->is.mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+		store(rehearsal, regs[PV_RSP] - OCAML_WORD, value_of(rehearsal, step, 0));
+		regs[PV_RSP] -= OCAML_WORD;
+		return;
+	case ZYDIS_MNEMONIC_POP:
+		result = load(rehearsal, regs[PV_RSP]);
+		regs[PV_RSP] += OCAML_WORD;
+		if (reg != PV_REG_COUNT)
+			rehearsal->end.regs.r[reg] = result;
+		break;
+	case ZYDIS_MNEMONIC_MOV:
+		result = value_of(rehearsal, step, 1);
+		rehearsal->changes_stack |= reg == PV_RSP;
+		break;
+	case ZYDIS_MNEMONIC_LEA:
+		result = address_of(rehearsal, &step->operands[1]);
+		break;
+	case ZYDIS_MNEMONIC_ADD:
+		result = value_of(rehearsal, step, 0) + value_of(rehearsal, step, 1);
+		break;
+	case ZYDIS_MNEMONIC_SUB:
+		result = value_of(rehearsal, step, 0) - value_of(rehearsal, step, 1);
+		break;
+	default:
+		return;
+	}
+	if (reg != PV_REG_COUNT)
+		regs[reg] = result;
+	else if (address_of(rehearsal, step->operands))
+		store(rehearsal, address_of(rehearsal, step->operands), result);
+}
+
+/* Up to a return or a tail call. A branch is taken only to leave a loop. */
+static bool rehearse(struct rehearsal *rehearsal)
+{
+	struct pv_ocaml *ocaml = rehearsal->ocaml;
+	struct pv_ocaml_instruction step;
+	struct pv_section text;
+	pv_addr pc = rehearsal->regs.r[PV_RIP];
+	bool has_looped = false;
+	if (!pv_ocaml_text_at(ocaml, pc, &text))
+		return false;
+	for (int i = 0; i < MOST_GLUE_STEPS && pv_ocaml_decode(&text, pc, &step); i++) {
+		pv_addr target = pv_ocaml_branch_target(&step);
+		bool jumps = step.is.mnemonic == ZYDIS_MNEMONIC_JMP ||
+			     (has_looped && step.is.meta.category == ZYDIS_CATEGORY_COND_BR);
+		if (step.is.mnemonic == ZYDIS_MNEMONIC_RET ||
+		    (jumps && !pv_ocaml_in(ocaml->code.glue, target))) {
+			rehearsal->end.regs.r[PV_RSP] = rehearsal->regs.r[PV_RSP];
+			return true;
+		}
+		rehearse_step(rehearsal, &step);
+		has_looped |= jumps && target <= pc;
+		pc = jumps ? target : step.next;
+	}
+	return false;
+}
+
+static bool is_raising(struct pv_ocaml *ocaml, pv_addr pc)
+{
+	struct pv_symbol symbol;
+	return pv_symbols_before(ocaml->runtime.symbols, pc, &symbol) &&
+	       strstr(symbol.name, "raise_ex");
+}
+
+/*
+ * The glue's DWARF is right until it first changes stacks, and often not after. From there on, its
+ * caller is taken to be where it is going, which for an exception is the handler.
+ */
+static bool leave_glue(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
+{
+	bool is_multicore = ocaml->layout->is_multicore;
+	bool raises = is_raising(ocaml, unwinder->regs.r[PV_RIP]);
+	if (unwinder->is_return && (is_multicore || !raises))
+		return is_multicore ? leave_link(ocaml, unwinder) : by_call_frames(ocaml, unwinder);
+	struct rehearsal rehearsal = {.ocaml = ocaml, .regs = unwinder->regs, .end = *unwinder};
+	struct pv_ocaml_unwinder described = *unwinder;
+	bool ends = rehearse(&rehearsal);
+	/* OCaml 4 overwrites the raiser's address when it calls C to save a backtrace. */
+	if (!unwinder->is_return && (!ends || rehearsal.changes_stack) &&
+	    (is_multicore ? leave_link(ocaml, &described) : by_call_frames(ocaml, &described)) &&
+	    is_expected(ocaml, described.regs.r[PV_RIP])) {
+		*unwinder = described;
+		return true;
+	}
+	if (!ends || !pop_to(ocaml, &rehearsal.end, 0, !raises))
+		return false;
+	*unwinder = rehearsal.end;
+	return true;
+}
+
+static bool has_code(const struct pv_section *text, pv_addr address, const char *code)
+{
+	uint64_t offset = address - text->address;
+	return offset < text->size && strlen(code) <= text->size - offset &&
+	       !memcmp(text->bytes + offset, code, strlen(code));
+}
+
+/*
+ * For a function that is not at a call with a descriptor. The compiler's DWARF is wrong amid a
+ * raise, and with frame pointers also once the frame is popped and in the code that grows the stack.
+ */
+static bool leave_function(struct pv_ocaml *ocaml, const struct pv_section *text,
+			   struct pv_ocaml_unwinder *unwinder)
+{
+	uint64_t *regs = unwinder->regs.r;
+	struct pv_ocaml_unwinder described = *unwinder;
+	struct pv_ocaml_instruction step;
+	if (!pv_ocaml_decode(text, regs[PV_RIP], &step))
+		return false;
+	ZydisMnemonic mnemonic = step.is.mnemonic;
+	if (has_code(text, step.pc - strlen(POP_R11), POP_R11 JUMP_TO_R11)) {
+		regs[PV_RIP] = regs[PV_R11];
+		return true;
+	}
+	if (has_code(text, step.pc, POP_R11 JUMP_TO_R11))
+		return pop_to(ocaml, unwinder, 0, false);
+	if (mnemonic == ZYDIS_MNEMONIC_POP && has_code(text, step.next, POP_R11 JUMP_TO_R11))
+		return pop_to(ocaml, unwinder, 1, false);
+	/* The size that the stack needs is pushed for the call that grows it. */
+	if (has_code(text, step.pc, POP_R10) ||
+	    (mnemonic == ZYDIS_MNEMONIC_CALL && has_code(text, step.next, POP_R10)))
+		return pop_to(ocaml, unwinder, 1, true);
+	if (has_code(text, step.pc, RET) || (mnemonic == ZYDIS_MNEMONIC_PUSH &&
+					     step.operands->type == ZYDIS_OPERAND_TYPE_IMMEDIATE))
+		return pop_to(ocaml, unwinder, 0, true);
+	bool is_described = by_call_frames(ocaml, &described);
+	bool has_frame = is_described && described.regs.r[PV_RSP] == regs[PV_RBP] + OCAML_AT(2);
+	if (ocaml->code.has_frame_pointers && mnemonic == ZYDIS_MNEMONIC_JMP && !has_frame)
+		return pop_to(ocaml, unwinder, 0, true) && is_expected(ocaml, regs[PV_RIP]);
+	if (!is_described || !is_expected(ocaml, described.regs.r[PV_RIP]))
+		return false;
+	*unwinder = described;
+	return true;
+}
+
 bool pv_ocaml_unwind(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 {
 	pv_addr pc = unwinder->regs.r[PV_RIP];
@@ -88,9 +315,15 @@ bool pv_ocaml_unwind(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 	if (frame)
 		return frame->size &&
 		       return_to(ocaml, unwinder->regs.r[PV_RSP] + frame->size, unwinder);
-	if (ocaml->layout->is_multicore && pv_ocaml_in(ocaml->code.glue, pc))
+	if (pv_ocaml_in(ocaml->code.glue, pc))
 		return leave_glue(ocaml, unwinder);
-	return by_call_frames(ocaml, unwinder);
+	const struct pv_ocaml_unit *unit = pv_ocaml_unit_at(ocaml, pc - unwinder->is_return);
+	if (unit)
+		return leave_function(ocaml, &unit->text, unwinder);
+	/* A stub of the PLT is one jump, once it is bound. Its DWARF is an expression. */
+	return by_call_frames(ocaml, unwinder) ||
+	       (!unwinder->is_return && pv_ocaml_in_plt(ocaml, pc) &&
+		pop_to(ocaml, unwinder, 0, true));
 }
 
 static pv_addr instruction_of(const struct pv_ocaml_unwinder *unwinder)
