@@ -115,31 +115,46 @@ static pv_addr beyond_plt(const struct pv_hooks *hooks, struct pv_target *target
 	return bound;
 }
 
-/* A call of itself that a compiler makes into a jump keeps the frame, and so comes here. */
-static pv_addr past_prologue(const struct pv_code_map *map, pv_addr at)
-{
-	struct pv_step step, test, branch;
-	while (pv_code_step(map, at, &step)) {
-		if (step.checks_stack && pv_code_step(map, at + step.length, &test) &&
-		    pv_code_step(map, test.address + test.length, &branch) &&
-		    branch.flow == PV_FLOW_BRANCH)
-			step = branch;
-		else if (!step.builds_frame)
-			break;
-		at = step.address + step.length;
-	}
-	return at;
-}
-
 /* What is known of a function, part of the way through it. */
 struct walk {
 	const struct pv_symbol *function;
 	size_t counted;
-	pv_addr body;
+	pv_addr body; /* a call of itself that is made a jump keeps the frame, and so comes here */
+	pv_addr growth; /* the code at its end that makes room on the stack; else the end */
 	bool is_go_between;
 	bool is_first_call; /* nothing else can have run since the entry */
 	struct pv_step earlier[2];
 };
+
+static void read_prologue(const struct pv_code_map *map, struct walk *walk)
+{
+	struct pv_step step, test, branch;
+	walk->body = walk->function->address;
+	walk->growth = walk->function->address + walk->function->size;
+	while (pv_code_step(map, walk->body, &step)) {
+		if (step.checks_stack && pv_code_step(map, walk->body + step.length, &test) &&
+		    pv_code_step(map, test.address + test.length, &branch) &&
+		    branch.flow == PV_FLOW_BRANCH) {
+			step = branch;
+			walk->growth = branch.target;
+		} else if (!step.builds_frame) {
+			break;
+		}
+		walk->body = step.address + step.length;
+	}
+}
+
+/* Whether the function might come back to an instruction once it has run it. */
+static bool may_repeat(const struct pv_code_map *map, const struct walk *walk, pv_addr address)
+{
+	struct pv_step step;
+	for (pv_addr at = address; at < walk->growth && pv_code_step(map, at, &step);
+	     at += step.length)
+		if (step.flow != PV_FLOW_CALL && step.target >= walk->function->address &&
+		    step.target <= address)
+			return true;
+	return false;
+}
 
 static void add_hook(struct choice *choice, struct pv_hook hook)
 {
@@ -154,8 +169,14 @@ static void consider(struct choice *choice, const struct walk *walk, const struc
 			       .step = *step};
 	if (step->flow == PV_FLOW_CALL) {
 		hook.kind = PV_HOOK_PASSING_CALL;
-		if (walk->is_first_call && !step->target)
+		if (walk->is_first_call && !step->target &&
+		    !may_repeat(map_at(choice->hooks, step->address), walk, step->address))
 			add_hook(choice, hook);
+	} else if (walk->is_go_between && step->address >= walk->growth) {
+		/* The stack has moved and other threads may have run, so this is a new entry. */
+		add_hook(choice, (struct pv_hook){.address = step->address,
+						  .kind = PV_HOOK_GO_BETWEEN,
+						  .function = PV_NOT_COUNTED});
 	} else if (!step->target) {
 		if (!walk->earlier[0].adds_registers || !walk->earlier[1].loads_offset)
 			add_hook(choice, hook);
@@ -174,27 +195,15 @@ static void consider(struct choice *choice, const struct walk *walk, const struc
 	}
 }
 
-static bool has_loop(const struct pv_code_map *map, const struct pv_symbol *function)
-{
-	struct pv_step step;
-	for (pv_addr at = function->address;
-	     at - function->address < function->size && pv_code_step(map, at, &step);
-	     at += step.length)
-		if (step.flow != PV_FLOW_CALL && step.target >= function->address &&
-		    step.target <= at)
-			return true;
-	return false;
-}
-
 static void hook_transfers(struct choice *choice, const struct pv_symbol *function)
 {
 	const struct pv_code_map *map = map_at(choice->hooks, function->address);
 	struct walk walk = {.function = function,
 			    .counted = counted_index(choice->counter, function->address),
-			    .body = past_prologue(map, function->address),
 			    .is_go_between = is_go_between(choice->hooks, function->address)};
 	struct pv_step step;
-	walk.is_first_call = walk.is_go_between && !has_loop(map, function);
+	read_prologue(map, &walk);
+	walk.is_first_call = walk.is_go_between;
 	if (walk.is_go_between)
 		add_hook(choice, (struct pv_hook){.address = function->address,
 						  .kind = PV_HOOK_GO_BETWEEN,

@@ -18,8 +18,7 @@ struct pv_error *pv_rerun_init(struct pv_rerun *rerun, struct pv_player *player,
 			return pv_error_no_memory();
 		}
 	}
-	/* A copy of a snapshot would pay for copying the pages that it shares. The first has few.
-	 */
+	/* A copy of a snapshot pays for copying the pages that it shares. The first has few. */
 	PV_TRY(pv_snapshots_copy(&player->snapshots, pv_snapshots_before(&player->snapshots, 0),
 				 &rerun->machine));
 	return pv_task_set_timer(&rerun->machine->task, PV_TASK_TICK_NS);
