@@ -2,13 +2,16 @@
 import collections
 import os
 import re
+import shutil
 
 import pytest
 
-from harness import documents, provenance, query, replay
+from harness import OCAMLOPT, batch, documents, provenance, query, replay, run
 
 STUBS = "ocaml/calls_stubs.c"
+COMPILER = "/usr/bin/ocamlopt.opt"
 ROUNDS, DEPTH = 20000, 20
+WINDINGS, FIBER_ROUNDS = 1500000, 100000
 
 
 def build_with_stubs(build, source):
@@ -22,7 +25,30 @@ def counted(build, record):
 
 @pytest.fixture(scope="module")
 def timed(build, record):
-    return record(build_with_stubs(build, "ocaml/calls_timed.ml"), 600000, 10).directory
+    return record(build_with_stubs(build, "ocaml/calls_timed.ml"), 300000, 10).directory
+
+
+@pytest.fixture(scope="module")
+def winding(build, record):
+    return record(build_with_stubs(build, "ocaml/calls_winding.ml"), WINDINGS).directory
+
+
+@pytest.fixture(scope="module")
+def fibers(build, record):
+    if run(OCAMLOPT, "-version").stdout.startswith("4."):
+        pytest.skip("OCaml 4 has no effects or domains")
+    return record(build("ocaml/calls_fibers.ml"), FIBER_ROUNDS).directory
+
+
+@pytest.fixture(scope="module")
+def compiler(tmp_path_factory):
+    """Debian's stripped ocamlopt.opt on a module of its library: the command, and where it ran."""
+    folder = tmp_path_factory.mktemp("compiler")
+    library = run(COMPILER, "-where").stdout.strip()
+    shutil.copy(f"{library}/camlinternalFormat.ml", folder / "large.ml")
+    command = [COMPILER, "-g", "-w", "-a", "-c", "large.ml"]
+    provenance("record", "-o", "run", "--", *command, cwd=folder)
+    return command, folder
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +140,36 @@ def test_threads_and_signals(build, record):
                                           ("leaf", "handler", "call"): int(recording.stdout)})
 
 
+def test_helpers_pass_a_call_on(winding):
+    callers = {"calls_seven": "to_c", "called_back": "caml_start_program", "three": "partly",
+               "first": "overly", "second": "overly", "pair": "tupled", "throw": "rethrow"}
+    assert edges(query("calls", winding, "--count", *callers)) == {
+        (callee, caller, "call"): WINDINGS for callee, caller in callers.items()}
+
+
+def test_fibers_and_domains_are_counted(fibers):
+    each_round = {("deep", "inner", "call"): 1, ("deep", "deep", "call"): 40,
+                  ("ask", "deep", "tail"): 1, ("ask", "inner", "call"): 10,
+                  ("leaf", "inner", "call"): 10, ("leaf", "answer", "call"): 11}
+    assert edges(query("calls", fibers, "--count", "deep", "ask", "leaf")) == {
+        edge: 2 * FIBER_ROUNDS * count for edge, count in each_round.items()}
+
+
+def test_the_compilers_modules_are_counted_as_gdb_counts(compiler):
+    command, folder = compiler
+    document = query("calls", folder / "run", "--count", "Typecore", "Translcore", "Stdlib.List")
+    assert len(document["counts"]) > 500
+    # Few enough for a breakpoint.
+    chosen = [function for function in document["counts"]
+              if 50 < function["calls"] < 300 and not function["loops"]][::3][:12]
+    breakpoints = [line for number, function in enumerate(chosen, 2)
+                   for line in (f"break *{function['symbol']}", f"ignore {number} 1000000")]
+    output = run("gdb", *batch(["tbreak caml_main", "run", *breakpoints, "continue",
+                                "info breakpoints"]), "--args", *command, cwd=folder).stdout
+    hits = [int(count) for count in re.findall(r"already hit (\d+) times", output)]
+    assert len(hits) == 12 and hits == [function["calls"] for function in chosen]
+
+
 def test_in_gdb_the_session_stays_where_it_is(counted):
     ask = "provenance calls --count Calls_counted.round --json"
     output = replay(counted.directory, "print $pc", ask, "provenance calls --by time --samples 5",
@@ -169,6 +225,7 @@ def test_shares_follow_the_work_and_not_the_replayers_stops(timed):
     assert burn["self_ns"] > 0.9 * document["ns"]
     shares = {short(caller["function"]): caller["ns"] / burn["self_ns"]
               for caller in burn["callers"]}
+    assert set(shares) == {"half", "ping", "noisy", "eighth"}
     for name, share in {"half": 1 / 2, "quarter": 1 / 4, "noisy": 1 / 8, "eighth": 1 / 8}.items():
         inclusive = functions["Calls_timed." + name]["inclusive_ns"] / document["ns"]
         assert inclusive == pytest.approx(share, abs=0.06), (name, shares)
@@ -184,12 +241,62 @@ def test_the_whole_run_with_its_libraries(timed):
     functions = by_name(document)
     assert document["moment"] == "end" and totals(document) == {"Calls_timed.sorting": 10}
     assert any(str(name).startswith("Stdlib.List.") for name in functions)
-    assert functions["caml_main"]["inclusive_ns"] > 0.95 * document["ns"]
+    assert functions["caml_program"]["inclusive_ns"] > 0.95 * document["ns"]
     assert (sum(function["self_ns"] for function in document["functions"]) ==
             pytest.approx(document["ns"], rel=1e-4))
-    text = provenance("calls", timed, "--by", "time", "--samples", 200).stdout
+    text = provenance("calls", timed, "--by", "time", "--samples", 200,
+                      "--at", "break:Calls_timed.finished").stdout
     assert re.search(r"Flat profile, from 200 samples:\n.*\n.* calls_burn\n", text)
     assert re.search(r"from Calls_timed.half\n", text)
+
+
+def callers_by_time(directory, module):
+    """{function: its callers}, for a module's functions. All but a few stacks have to be whole."""
+    document = query("calls", directory, "--by", "time", "--samples", 2000)
+    assert not any("stacks" in warning for warning in document["warnings"])
+    functions = by_name(document)
+    assert functions[module + ".rounds"]["inclusive_ns"] > 0.9 * document["ns"]
+    return {short(name): {short(str(caller["function"])) for caller in function["callers"]}
+            for name, function in functions.items() if str(name).startswith(module + ".")}
+
+
+def test_stacks_are_read_amid_glue_and_exceptions(winding):
+    found = callers_by_time(winding, "Calls_winding")
+    truth = {"round": "rounds", "rethrow": "catch", "throw": "rethrow", "throw_quickly": "catch",
+             "called_back": "caml_start_program", "three": "partly", "first": "overly",
+             "second": "overly", "pair": "tupled", "(fun)": "send", "rounds": "Calls_winding"}
+    assert len(found) > 10
+    assert found == {name: {truth.get(name, "round")} for name in found}
+
+
+def test_stacks_are_read_through_fibers(fibers):
+    found = callers_by_time(fibers, "Calls_fibers")
+    truth = {"deep": {"inner"}, "ask": {"deep", "inner"}, "leaf": {"inner", "answer"},
+             "inner": {"caml_runstack"}, "outer": {"caml_runstack"}, "round": {"rounds"},
+             "rounds": {"Calls_fibers", "body"}}
+    assert all(found[name] <= truth[name] for name in truth), found
+    assert found["rounds"] == truth["rounds"]
+
+
+def test_stacks_that_end_early_are_reported(build, record):
+    program = build("ocaml/calls_timed.ml", "-ccopt", "-fno-asynchronous-unwind-tables -g0",
+                    "calls_stubs.c", beside=(STUBS,))
+    document = query("calls", record(program, 100000, 0).directory, "--by", "time",
+                     "--samples", 200)
+    assert document["functions"][0]["function"] == "calls_burn"
+    assert "could not be followed" in " ".join(document["warnings"])
+
+
+def test_the_stripped_compiler_by_time(compiler):
+    document = query("calls", compiler[1] / "run", "--by", "time", "--samples", 1000)
+    functions = by_name(document)
+    assert document["warnings"] == []
+    assert functions["Optmaindriver.main"]["inclusive_ns"] > 0.9 * document["ns"]
+    assert functions["Typemod.type_structure"]["inclusive_ns"] > 0.05 * document["ns"]
+    # Its collector's marking and sweeping have lost their symbols, and are still told apart.
+    slices = [callee["symbol"] for callee in functions["caml_major_collection_slice"]["callees"]
+              if not callee["function"]]
+    assert len(slices) >= 2 and all(re.fullmatch(r"\w+\+0x\w+", symbol) for symbol in slices)
 
 
 def test_haskell_by_time(build, record):

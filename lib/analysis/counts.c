@@ -13,8 +13,8 @@ static struct pv_error *add_symbol(struct pv_symbols *symbols, const char *name,
 		return pv_error(
 			PV_ERR_UNKNOWN_FUNCTION,
 			"The program has no function, module or symbol %s. If the source "
-			"has it, the compiler left it no code of its own. `calls --by time` "
-			"shows names that --count takes.",
+			"has it, the compiler left it no code of its own, or its symbol was "
+			"stripped. `calls --by time` shows names that --count takes.",
 			name);
 	if (symbol.is_resolver)
 		return pv_error(

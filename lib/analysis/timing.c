@@ -25,6 +25,7 @@ struct sample {
 
 struct taking {
 	struct pv_runtime *runtime;
+	struct pv_pool *labels;
 	uint64_t frames_each, frames_left;
 	pv_place_vec stack;
 	struct pv_map places; /* one of each */
@@ -32,12 +33,37 @@ struct taking {
 	PV_VEC(struct sample) samples;
 };
 
-static const struct pv_place *shared_place(struct taking *taking, const struct pv_place *place)
+PV_PRINTF(2, 3) static const char *add_label(struct taking *taking, const char *format, ...)
 {
-	const char *name = place->function ? place->function : "";
-	uint64_t key = XXH3_64bits_withSeed(name, strlen(name), place->pc);
+	va_list args;
+	va_start(args, format);
+	const char *text = pv_pool_vprintf(taking->labels, format, args);
+	va_end(args);
+	return text;
+}
+
+/* Several functions that have lost their symbols may follow one that has not. */
+static bool label(struct taking *taking, struct pv_place *place, bool is_return)
+{
+	struct pv_symbols *symbols = taking->runtime->symbols;
+	struct pv_symbol before, function;
+	pv_addr pc = place->pc - is_return;
+	if (place->function || !pv_symbols_function(symbols, pc, &function) ||
+	    !pv_symbols_before(symbols, pc, &before) || before.address >= function.address)
+		return true;
+	place->symbol =
+		add_label(taking, "%s+0x%" PRIx64, before.name, function.address - before.address);
+	return place->symbol;
+}
+
+static const struct pv_place *shared_place(struct taking *taking, struct pv_place place,
+					   bool is_return)
+{
+	const char *name = place.function ? place.function : "";
+	uint64_t key = XXH3_64bits_withSeed(name, strlen(name), place.pc);
 	const struct pv_place *known = pv_map_get(&taking->places, key);
-	if (known || !pv_map_remember(&taking->places, key, place, sizeof(*place)))
+	if (known || !label(taking, &place, is_return) ||
+	    !pv_map_remember(&taking->places, key, &place, sizeof(place)))
 		return known;
 	return pv_map_get(&taking->places, key);
 }
@@ -45,6 +71,22 @@ static const struct pv_place *shared_place(struct taking *taking, const struct p
 static bool is_recursion(const struct pv_place *frame)
 {
 	return frame->pc == frame[-1].pc && frame->function == frame[-1].function;
+}
+
+/* Left in, it would be the only caller of all that it passes calls to. */
+static bool is_go_between(struct pv_runtime *runtime, const struct pv_place *frame)
+{
+	struct pv_symbol function;
+	return runtime->ops->is_go_between && frame->in_runtime && frame->function &&
+	       pv_symbols_before(runtime->symbols, frame->pc - 1, &function) &&
+	       runtime->ops->is_go_between(runtime, &function);
+}
+
+/* A runtime may end a stack that it could not follow with a frame of which nothing is known. */
+static bool ends_early(const pv_place_vec *stack)
+{
+	const struct pv_place *last = stack->count ? &stack->items[stack->count - 1] : NULL;
+	return !last || (!last->pc && !last->thunk);
 }
 
 static struct pv_error *take(void *context, const struct pv_thread *thread)
@@ -55,7 +97,8 @@ static struct pv_error *take(void *context, const struct pv_thread *thread)
 	struct sample sample = {.start = taking->frames.count};
 	size_t limit = taking->frames_left += taking->frames_each;
 	stack->count = 0;
-	sample.is_unreadable = !pv_succeeded(runtime->ops->stack(runtime, thread, limit, stack));
+	sample.is_unreadable = !pv_succeeded(runtime->ops->stack(runtime, thread, limit, stack)) ||
+			       ends_early(stack);
 	sample.is_cut_short = stack->count >= limit;
 	taking->frames_left -= PV_MIN(stack->count, limit);
 	if (!stack->count) {
@@ -64,9 +107,9 @@ static struct pv_error *take(void *context, const struct pv_thread *thread)
 		runtime->ops->place(runtime, thread->regs.r[PV_RIP], stack->items);
 	}
 	pv_vec_each(frame, stack) {
-		if (frame > stack->items && is_recursion(frame))
+		if (frame > stack->items && (is_recursion(frame) || is_go_between(runtime, frame)))
 			continue;
-		const struct pv_place *place = shared_place(taking, frame);
+		const struct pv_place *place = shared_place(taking, *frame, frame > stack->items);
 		if (!place || !pv_vec_push(&taking->frames, place))
 			return pv_error_no_memory();
 	}
@@ -104,33 +147,6 @@ static struct pv_error *replay(struct pv_timeline *timeline,
 	return NULL;
 }
 
-static uint64_t name_key(const struct pv_place *place)
-{
-	return place->function ? XXH3_64bits(place->function, strlen(place->function)) : place->pc;
-}
-
-/*
- * A stack that could not be followed simply ends. A whole one ends in the runtime system, in a
- * function that is never found between two others.
- */
-static struct pv_error *find_broken_stacks(struct taking *taking)
-{
-	const struct pv_place **frames = taking->frames.items;
-	struct pv_map inner = {0};
-	bool failed = false;
-	pv_vec_each(sample, &taking->samples)
-		for (size_t i = sample->start + 1; i + 1 < sample->end; i++)
-			failed |= !pv_map_put(&inner, name_key(frames[i]), taking);
-	pv_vec_each(sample, &taking->samples) {
-		const struct pv_place *last = frames[sample->end - 1];
-		sample->is_unreadable |= !sample->is_cut_short &&
-					 (sample->end - sample->start == 1 || !last->in_runtime ||
-					  pv_map_get(&inner, name_key(last)));
-	}
-	pv_map_deinit(&inner, NULL);
-	return failed ? pv_error_no_memory() : NULL;
-}
-
 /* Any surplus is left out evenly. */
 static struct pv_error *build_graph(struct taking *taking, struct pv_timing *timing)
 {
@@ -156,13 +172,12 @@ struct pv_error *pv_timing_take(struct pv_timeline *timeline, struct pv_runtime 
 {
 	struct taking taking = {
 		.runtime = runtime,
+		.labels = &timing->labels,
 		.frames_each = PV_MAX(FRAME_BUDGET / 2 / PV_MAX(options->samples, LEAST_TAKEN),
 				      LEAST_FRAMES),
 		.frames_left = FRAME_BUDGET / 2};
 	struct pv_error *error = replay(timeline, options, &taking, timing);
 	timing->samples = PV_MIN(taking.samples.count, options->samples);
-	if (!error)
-		error = find_broken_stacks(&taking);
 	if (!error)
 		error = build_graph(&taking, timing);
 	pv_vec_deinit(&taking.stack);
@@ -170,4 +185,10 @@ struct pv_error *pv_timing_take(struct pv_timeline *timeline, struct pv_runtime 
 	pv_vec_deinit(&taking.samples);
 	pv_map_deinit(&taking.places, free);
 	return error;
+}
+
+void pv_timing_deinit(struct pv_timing *timing)
+{
+	pv_call_graph_deinit(&timing->graph);
+	pv_pool_deinit(&timing->labels);
 }

@@ -36,8 +36,7 @@ static void check(struct pv_session *session, const struct pv_timing_options *op
 			session,
 			"The recorder preempted a tight loop, which the replay has to watch with "
 			"code of its own. That code's time is left out, but it runs amid the "
-			"loop's, "
-			"whose time may be off by a third.");
+			"loop's, whose time may be off by a third.");
 	if (timing->cut_short > timing->samples / 100)
 		pv_session_warn(
 			session,
@@ -73,6 +72,6 @@ struct pv_error *pv_calls_add_times(struct pv_session *session, const struct pv_
 					      pv_json_count(timing.time_ns), "functions",
 					      pv_json_functions(&timing.graph, "ns")));
 	}
-	pv_call_graph_deinit(&timing.graph);
+	pv_timing_deinit(&timing);
 	return error;
 }

@@ -6,9 +6,7 @@
 #include "runtime/ocaml/place.h"
 
 #define MOST_LISTED 8
-#define INLINING                                                                                   \
-	"The compiler may inline a small function, and makes a loop of one that calls itself "     \
-	"last. Such calls do not come to its entry."
+#define INLINING "The compiler may inline a small function, and such calls are not counted."
 
 struct lookup {
 	struct pv_ocaml *ocaml;

@@ -271,7 +271,8 @@ static bool has_code(const struct pv_section *text, pv_addr address, const char 
 
 /*
  * For a function that is not at a call with a descriptor. The compiler's DWARF is wrong amid a
- * raise, and with frame pointers also once the frame is popped and in the code that grows the stack.
+ * raise, and with frame pointers also once the frame is popped and in the code that grows the
+ * stack.
  */
 static bool leave_function(struct pv_ocaml *ocaml, const struct pv_section *text,
 			   struct pv_ocaml_unwinder *unwinder)
@@ -383,13 +384,23 @@ void pv_ocaml_find_tops(struct pv_ocaml *ocaml)
 	}
 }
 
+/* Of a frame with no caller: the C library starts a thread, in code that DWARF describes. */
+static bool is_outermost(struct pv_ocaml *ocaml, pv_addr pc)
+{
+	struct pv_symbol function;
+	return !pv_ocaml_unit_at(ocaml, pc) && !pv_ocaml_in(ocaml->code.glue, pc) &&
+	       pv_symbols_function(ocaml->runtime.symbols, pc, &function);
+}
+
 struct pv_error *pv_ocaml_backtrace(struct pv_runtime *runtime, const struct pv_thread *thread,
 				    size_t limit, pv_place_vec *frames)
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	struct pv_ocaml_unwinder unwinder = {.regs = thread->regs};
+	pv_addr last = 0;
 	for (bool more = true; more && limit; more = limit && pv_ocaml_unwind(ocaml, &unwinder)) {
 		pv_addr pc = unwinder.regs.r[PV_RIP];
+		last = instruction_of(&unwinder);
 		const uint8_t *debug = pv_ocaml_debug_at(ocaml, pc, unwinder.is_return);
 		do {
 			struct pv_place place;
@@ -398,5 +409,8 @@ struct pv_error *pv_ocaml_backtrace(struct pv_runtime *runtime, const struct pv_
 				return pv_ocaml_leave(ocaml, pv_error_no_memory());
 		} while (--limit && debug);
 	}
+	if (limit && !is_outermost(ocaml, last))
+		pv_ocaml_allocated(ocaml,
+				   pv_vec_push(frames, (struct pv_place){.in_runtime = true}));
 	return pv_ocaml_leave(ocaml, NULL);
 }

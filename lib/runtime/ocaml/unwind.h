@@ -21,6 +21,7 @@ void pv_ocaml_find_tops(struct pv_ocaml *ocaml);
 bool pv_ocaml_is_within(struct pv_ocaml *ocaml, const struct pv_thread *thread,
 			struct pv_ocaml_range code);
 
+/* A stack that cannot be followed to its end is ended by a frame with no pc. */
 struct pv_error *pv_ocaml_backtrace(struct pv_runtime *runtime, const struct pv_thread *thread,
 				    size_t limit, pv_place_vec *frames);
 
