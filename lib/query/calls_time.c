@@ -35,8 +35,9 @@ static void check(struct pv_session *session, const struct pv_timing_options *op
 		pv_session_warn(
 			session,
 			"The recorder preempted a tight loop, which the replay has to watch with "
-			"code of its own. That code's time is left out, but it runs amid the "
-			"loop's, whose time may be off by a third.");
+			"code of its own. That code's time is left out, and takes some of the "
+			"loop's "
+			"with it, so the loop may be given several times too little.");
 	if (timing->cut_short > timing->samples / 100)
 		pv_session_warn(
 			session,
