@@ -5,12 +5,14 @@
 #ifndef PV_ANALYSIS_BIRTH_H
 #define PV_ANALYSIS_BIRTH_H
 
+#include "base/progress.h"
 #include "runtime/history.h"
 #include "timeline/timeline.h"
 
 struct pv_tracer {
 	struct pv_timeline *timeline;
 	struct pv_runtime *runtime; /* over the timeline's target */
+	struct pv_progress *progress; /* may be NULL */
 };
 
 struct pv_birth {
@@ -48,6 +50,9 @@ struct pv_error *pv_back_to_store(const struct pv_tracer *tracer, struct pv_birt
 /* From the birth of a copy, runs on until the collector has finished with it. */
 struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv_birth *birth,
 				 struct pv_move *move);
+
+/* At a compactor's entry. It follows no pointers, so the holder is found by a walk, if at all. */
+struct pv_error *pv_examine_slide(const struct pv_tracer *tracer, struct pv_move *move);
 
 typedef PV_VEC(struct pv_move) pv_move_vec;
 typedef PV_VEC(struct pv_mark *) pv_mark_vec;

@@ -97,6 +97,7 @@ static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
 				 .move = {.from = address, .to = to, .thread = stop.thread.id}};
 	PV_TRY(runtime->ops->collections(runtime, &fate->gc));
 	fate->move.gc = ++fate->gc;
+	PV_TRY(pv_examine_slide(tracer, &fate->move));
 	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
 	return tracer->timeline->ops->run(
 		tracer->timeline,

@@ -1,4 +1,5 @@
 #include "analysis/birth.h"
+#include "analysis/retainers.h"
 #include "target/store.h"
 
 /* Enough to copy the largest object that a collector moves, a word at a time. */
@@ -101,6 +102,20 @@ static struct pv_error *try_watching(const struct pv_tracer *tracer, struct pv_t
 	return error;
 }
 
+struct pv_error *pv_examine_slide(const struct pv_tracer *tracer, struct pv_move *move)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	struct pv_graph *graph;
+	enum pv_phase phase;
+	PV_TRY(runtime->ops->phase(runtime, &phase));
+	if (phase != PV_PHASE_MUTATOR)
+		return NULL;
+	PV_TRY(pv_graph_create(runtime, tracer->progress, &graph));
+	struct pv_error *error = pv_nearest_holder(graph, move->from, &move->kept_by);
+	pv_graph_destroy(graph);
+	return error;
+}
+
 struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv_birth *birth,
 				 struct pv_move *move)
 {
@@ -111,7 +126,7 @@ struct pv_error *pv_examine_move(const struct pv_tracer *tracer, const struct pv
 	PV_TRY(runtime->ops->collections(runtime, &move->gc));
 	move->gc++;
 	if (birth->slid_from)
-		return NULL;
+		return pv_examine_slide(tracer, move);
 	if (!tracer->timeline->cheap_steps && runtime->ops->history->copier)
 		PV_TRY(try_watching(tracer, &thread, &copy));
 	PV_TRY(step_through(tracer, &thread, &copy));

@@ -41,6 +41,34 @@ struct pv_error *pv_path_find(struct pv_graph *graph, pv_addr object, struct pv_
 	return pv_graph_route(graph, object, &path->start, &path->objects);
 }
 
+static struct pv_error *last_link(struct pv_runtime *runtime, const struct pv_path *path,
+				  struct pv_holder *holder)
+{
+	struct pv_step step;
+	struct pv_place place;
+	if (path->objects.count < 2) {
+		runtime->ops->name_root(runtime, &path->start, NULL, &holder->root);
+		return NULL;
+	}
+	PV_TRY(pv_path_step(runtime, path, path->objects.count - 2, &step));
+	holder->address = step.object.address;
+	holder->type = runtime->ops->type_name(runtime, step.object.type);
+	holder->field = runtime->ops->name_field(runtime, &step.object, &step.onward, &place);
+	return NULL;
+}
+
+struct pv_error *pv_nearest_holder(struct pv_graph *graph, pv_addr object, struct pv_holder *holder)
+{
+	struct pv_path path = {0};
+	if (pv_graph_node(graph, object) == PV_NO_NODE)
+		return NULL;
+	struct pv_error *error = pv_path_find(graph, object, &path);
+	if (!error)
+		error = last_link(graph->runtime, &path, holder);
+	pv_vec_deinit(&path.objects);
+	return error;
+}
+
 static struct pv_error *explain_dead(struct pv_graph *graph, const struct pv_object *object,
 				     struct pv_retention *retention)
 {

@@ -27,10 +27,19 @@ static struct pv_error *describe_allocation(const struct pv_tracer *tracer, stru
 static struct pv_error *walk_back(const struct pv_tracer *tracer, pv_addr address,
 				  struct pv_trace *trace, pv_mark_vec *marks)
 {
+	struct pv_runtime *runtime = tracer->runtime;
 	struct pv_birth birth;
+	struct pv_object object;
+	uint64_t header;
+	PV_TRY(pv_target_word(runtime->target, address - runtime->header_offset, &header));
+	bool is_known = pv_succeeded(runtime->ops->object_at(runtime, address, &object));
 	PV_TRY(pv_back_to_allocation(tracer, address, &trace->moves,
 				     trace->go_to_move ? marks : NULL, &birth));
 	PV_TRY(describe_allocation(tracer, &birth, &trace->allocation));
+	/* A header alone may tell less than the whole object does. */
+	if (is_known && trace->allocation.type &&
+	    trace->allocation.type == runtime->ops->history->type_of_header(runtime, header))
+		trace->allocation.type = runtime->ops->type_name(runtime, object.type);
 	return trace->rules ? pv_find_blame(tracer, &birth, trace->rules, &trace->blame) : NULL;
 }
 

@@ -47,7 +47,7 @@ static struct pv_error *add_birthmark(struct pv_session *session, struct pv_runt
 struct pv_error *pv_add_origin(struct pv_session *session, const struct pv_object *object,
 			       struct pv_trace *trace, json_t *keys)
 {
-	struct pv_tracer tracer;
+	struct pv_tracer tracer = {.progress = pv_session_progress(session)};
 	PV_TRY(pv_session_runtime(session, &tracer.runtime));
 	if (object->storage != PV_STORAGE_STATIC) {
 		struct pv_error *unrecorded = pv_session_timeline(session, &tracer.timeline);

@@ -73,7 +73,9 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 			       json_t *document,
 			       struct pv_error *(*travel)(const struct subject *, json_t *))
 {
-	struct subject subject = {.session = session, .request = request};
+	struct subject subject = {.session = session,
+				  .request = request,
+				  .tracer.progress = pv_session_progress(session)};
 	struct pv_mark *origin = NULL;
 	bool moves = pv_request_query(request)->moves;
 	PV_TRY(choose_timeline(&subject));

@@ -127,7 +127,7 @@ static void find_stubs(struct pv_ocaml *ocaml)
 {
 	static const char *const anchors[] = {
 		"caml_alloc", "caml_init_frame_descriptors", "caml_raise",   "caml_modify",
-		"caml_main",  "caml_addrmap_init",	     "caml_init_gc", "caml_make_vect"};
+		"caml_main",  "caml_addrmap_init",	     "caml_init_gc", "caml_make_vect", "caml_init_atom_table"};
 	struct pv_ocaml_range *stubs = &ocaml->code.stubs;
 	stubs->end = UINT64_MAX;
 	for (size_t i = 0; i < PV_COUNT(anchors); i++)

@@ -6,6 +6,7 @@
 #include "runtime/ocaml/roots.h"
 #include "runtime/ocaml/spaces.h"
 #include "runtime/ocaml/types.h"
+#include "runtime/ocaml/unwind.h"
 
 #define NAMED_VALUE_LISTS 13
 #define NAMED_VALUE_NAME OCAML_AT(2)
@@ -59,6 +60,14 @@ static const char *name_c_root(struct pv_ocaml *ocaml, pv_addr slot)
 				return pv_ocaml_string(
 					ocaml, "Callback.register \"%s\"",
 					pv_ocaml_c_string(ocaml, entry + NAMED_VALUE_NAME));
+	pv_ocaml_find_domains(ocaml);
+	pv_vec_each(domain, &ocaml->now.domains) {
+		if (ocaml->layout->is_multicore && slot == domain->state + OCAML5_LOCAL_STORAGE)
+			return pv_ocaml_string(ocaml, "Domain.DLS of domain %" PRIu32,
+					       pv_ocaml_int(ocaml, domain->state + OCAML5_UNIQUE_ID));
+		if (slot == domain->state + ocaml->layout->state.last_exception)
+			return "the last exception";
+	}
 	if (!pv_symbols_before(ocaml->runtime.symbols, slot, &symbol) ||
 	    slot - symbol.address >= symbol.size)
 		return pv_ocaml_string(ocaml, "a root that C registered at 0x%" PRIx64, slot);
@@ -134,5 +143,7 @@ struct pv_error *pv_ocaml_holder(struct pv_runtime *runtime, const struct pv_thr
 	pv_ocaml_each_root(&search.roots);
 	if (search.start.sort)
 		pv_ocaml_name_root(runtime, &search.start, NULL, &holder->root);
+	else if (pv_ocaml_is_within(ocaml, collector, pv_ocaml_extent(ocaml, "caml_scan_stack")))
+		holder->root = (struct pv_root){.kind = "stack", .name = "a continuation"};
 	return pv_ocaml_leave(ocaml, NULL);
 }
