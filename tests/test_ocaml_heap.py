@@ -10,7 +10,8 @@ from ocaml_probe import WORD, ask_about, ask_all, build_probed, figures, line_of
 BEFORE, AFTER = "break:look_here:1", "break:look_here:2"
 # What Gc.stat returns: a record and three floats.
 STAT_WORDS, STAT_BLOCKS = 24, 4
-LARGE_HEAD_WORDS = 2
+# OCaml 5 counts what it puts before a block that is too large for a pool.
+LARGEST_POOLED, LARGE_HEAD_WORDS = 128 * WORD, 2
 ROOTS = {
     "global": ("global", "Holders.global"),
     "key": ("global", "Holders.key"),
@@ -58,7 +59,7 @@ def test_live_is_what_survives_a_full_collection(holders):
 
 
 def test_a_stripped_program(build, record, tmp_path):
-    program = shutil.copy(build_probed(build, "holders"), tmp_path)
+    program = shutil.copy(build_probed(build, "holders", "-ccopt", "-Wl,-E"), tmp_path)
     run("strip", program)
     recording = record(program)
     roots = check_holders(recording.directory, recording.stdout, "--at", BEFORE)
@@ -115,8 +116,11 @@ def test_gc_stat(graphs, tmp_path):
     assert answers["stats"]["counters"] == {
         **truth, "minor_words": truth["minor_words"] + STAT_WORDS}
     provenance("export", graphs.directory, "--at", AFTER, "--format", "jsonl", "-o", objects)
-    large = sum(json.loads(line).get("storage") == "large"
-                for line in objects.read_text().splitlines())
+    records = [json.loads(line) for line in objects.read_text().splitlines()]
+    assert {record["address"] for record in records} >= {
+        referent["address"] for record in records for referent in record.get("referents", ())}
+    large = is_ocaml_5() * sum(record["record"] == "object" and record["size"] > LARGEST_POOLED
+                               for record in records)
     census = answers["census"]
     assert census["objects"] == truth["live_blocks"] + STAT_BLOCKS
     assert census["bytes"] - answers["stats"]["external_bytes"] == WORD * (

@@ -9,6 +9,8 @@ struct dump {
 	struct pv_runtime *runtime;
 	struct pv_object object;
 	struct pv_map quoted; /* a runtime's strings, as JSON */
+	pv_addr_vec inert;    /* static objects that the walk left out */
+	struct pv_map is_inert;
 	size_t edges;
 	struct pv_error *error;
 };
@@ -38,6 +40,10 @@ static void add_edge(struct pv_edge_visitor *visitor, const struct pv_edge *edge
 	if (edge->kind == PV_EDGE_KEYED && edge->key)
 		pv_text_printf(&sink->text, ",\"key\":\"0x%" PRIx64 "\"", edge->key);
 	pv_text_append(&sink->text, "}", 1);
+	if (edge->kind == PV_EDGE_INERT && !pv_map_get(&dump->is_inert, edge->target) &&
+	    !(pv_map_put(&dump->is_inert, edge->target, dump) &&
+	      pv_vec_push(&dump->inert, edge->target)))
+		sink->text.failed = true;
 	dump->error = dump->error ? dump->error : pv_sink_spill(sink);
 }
 
@@ -88,6 +94,8 @@ static struct pv_error *add_all(struct dump *dump, const struct pv_graph *graph)
 			PV_TRY(pv_progress_tick(graph->progress, "Writing objects", done,
 						graph->live.count));
 	}
+	for (size_t i = 0; i < dump->inert.count; i++)
+		PV_TRY(add_object(dump, dump->inert.items[i]));
 	return NULL;
 }
 
@@ -98,5 +106,7 @@ struct pv_error *pv_export_jsonl(struct pv_export *export)
 	struct dump dump = {.visitor = {add_edge}, .export = export, .runtime = graph->runtime};
 	struct pv_error *error = add_all(&dump, graph);
 	pv_map_deinit(&dump.quoted, free);
+	pv_map_deinit(&dump.is_inert, NULL);
+	pv_vec_deinit(&dump.inert);
 	return error;
 }
