@@ -9,7 +9,7 @@ struct dump {
 	struct pv_runtime *runtime;
 	struct pv_object object;
 	struct pv_map quoted; /* a runtime's strings, as JSON */
-	pv_addr_vec inert;    /* static objects that the walk left out */
+	pv_addr_vec inert;    /* targets that the walk may have left out */
 	struct pv_map is_inert;
 	size_t edges;
 	struct pv_error *error;
@@ -95,7 +95,8 @@ static struct pv_error *add_all(struct dump *dump, const struct pv_graph *graph)
 						graph->live.count));
 	}
 	for (size_t i = 0; i < dump->inert.count; i++)
-		PV_TRY(add_object(dump, dump->inert.items[i]));
+		if (pv_graph_node(graph, dump->inert.items[i]) == PV_NO_NODE)
+			PV_TRY(add_object(dump, dump->inert.items[i]));
 	return NULL;
 }
 

@@ -64,8 +64,8 @@ struct pv_holder {
 
 enum pv_edge_kind {
 	PV_EDGE_STRONG,
-	PV_EDGE_INERT, /* strong, but to a static object that keeps nothing alive: not walked */
-	PV_EDGE_KEYED, /* keeps its target only while `key` is live */
+	PV_EDGE_INERT,	      /* strong, but not walked: the target is a root's, or keeps nothing */
+	PV_EDGE_KEYED,	      /* keeps its target only while `key` is live */
 	PV_EDGE_CONSERVATIVE, /* a word that points at an object, but may be stale or a number */
 	PV_EDGE_WEAK
 };

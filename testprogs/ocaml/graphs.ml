@@ -46,7 +46,10 @@ let[@inline never] graph () =
 
 let () = Random.init (int_of_string Sys.argv.(1))
 let first = graph ()
-let second = graph ()
+
+module Inner = struct
+  let second = graph ()
+end
 
 let print_stat (stat : Gc.stat) =
   List.iter
@@ -74,4 +77,4 @@ let () =
   print_stat stat;
   List.iter
     (fun (name, root) -> Printf.printf "reachable %s %d\n" name (Obj.reachable_words (Obj.repr root)))
-    [ ("first", first); ("second", second) ]
+    [ ("first", first); ("Inner.second", Inner.second) ]

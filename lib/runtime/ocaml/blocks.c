@@ -204,9 +204,10 @@ static struct pv_error *scan(struct pv_ocaml *ocaml, pv_addr address, struct pv_
 		visitor->visit(visitor,
 			       &(struct pv_edge){.target = array.proxy, .slot = array.proxy_slot});
 	bool is_unfinished = address == ocaml->now.unfinished;
+	enum pv_edge_kind kind =
+		pv_map_get(&ocaml->now.submodules, address) ? PV_EDGE_INERT : PV_EDGE_STRONG;
 	for (uint64_t i = pv_ocaml_first_value(ocaml, address, header); i < words; i++) {
-		struct pv_edge edge = {.kind = is_unfinished ? PV_EDGE_CONSERVATIVE
-							     : PV_EDGE_STRONG,
+		struct pv_edge edge = {.kind = is_unfinished ? PV_EDGE_CONSERVATIVE : kind,
 				       .slot = address + OCAML_AT(i)};
 		if (!pv_memory_at(&ocaml->memory, edge.slot))
 			return pv_error(PV_ERR_BAD_HEAP,
@@ -233,7 +234,8 @@ static bool has_outline(struct pv_ocaml *ocaml, pv_addr block, uint64_t header)
 		return false;
 	return pv_ocaml_words(header) <= OCAML_LARGEST_YOUNG && block != ocaml->now.unfinished &&
 	       is_sound(ocaml, block, space, header) && !is_static(ocaml, space, header) &&
-	       !pv_map_get(&ocaml->now.proxies, block);
+	       !pv_map_get(&ocaml->now.proxies, block) &&
+	       !pv_map_get(&ocaml->now.submodules, block);
 }
 
 static struct pv_outline outline_of(struct pv_ocaml *ocaml, pv_addr block, struct pv_batch *batch)

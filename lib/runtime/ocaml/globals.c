@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include "runtime/ocaml/blocks.h"
 #include "runtime/ocaml/instruction.h"
 #include "runtime/ocaml/lookahead.h"
 #include "runtime/ocaml/place.h"
+#include "runtime/ocaml/roots.h"
+#include "runtime/ocaml/spaces.h"
 
 #define SPILL_SLOTS 32
+#define MOST_MEMBERS 4096
 
 /* What is known of a register or a stack slot. */
 struct content {
@@ -129,17 +133,63 @@ static pv_addr block_of(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit
 	return found;
 }
 
+static struct pv_ocaml_unit *owner_of(struct pv_ocaml *ocaml, pv_addr slot)
+{
+	pv_vec_each(unit, &ocaml->units)
+		if (unit->name && pv_ocaml_in(unit->data, slot))
+			return unit;
+	return NULL;
+}
+
+static bool find_definition(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit, pv_addr slot,
+			    struct pv_place *place)
+{
+	if (!unit->has_names)
+		read_names(ocaml, unit);
+	return pv_map_recall(&ocaml->global_names, slot, place, sizeof(*place));
+}
+
 const char *pv_ocaml_name_global(struct pv_ocaml *ocaml, pv_addr slot, struct pv_place *place)
 {
-	pv_vec_each(unit, &ocaml->units) {
-		if (!unit->name || !pv_ocaml_in(unit->data, slot))
+	struct pv_ocaml_unit *unit = owner_of(ocaml, slot);
+	if (!unit)
+		return "a global";
+	if (find_definition(ocaml, unit, slot, place))
+		return place->function;
+	return pv_ocaml_string(ocaml, "%s, field %" PRIu64, unit->name,
+			       (slot - block_of(ocaml, unit, slot)) / OCAML_WORD);
+}
+
+static bool has_only(struct pv_ocaml *ocaml, pv_addr block, const struct pv_map *globals)
+{
+	uint64_t header = pv_ocaml_header(ocaml, block), found = 0;
+	if (pv_ocaml_tag(header) != 0 || pv_ocaml_words(header) > MOST_MEMBERS)
+		return false;
+	for (uint64_t i = 0; i < pv_ocaml_words(header); i++) {
+		uint64_t value = pv_ocaml_field(ocaml, block, i);
+		if (pv_ocaml_space(ocaml, value) < PV_OCAML_YOUNG)
 			continue;
-		if (!unit->has_names)
-			read_names(ocaml, unit);
-		if (pv_map_recall(&ocaml->global_names, slot, place, sizeof(*place)))
-			return place->function;
-		return pv_ocaml_string(ocaml, "%s, field %" PRIu64, unit->name,
-				       (slot - block_of(ocaml, unit, slot)) / OCAML_WORD);
+		if (!pv_map_get(globals, pv_ocaml_whole_block(ocaml, value)))
+			return false;
+		found++;
 	}
-	return "a global";
+	return found;
+}
+
+void pv_ocaml_find_submodules(struct pv_ocaml *ocaml, const pv_start_vec *starts)
+{
+	struct pv_map globals = {0};
+	struct pv_place place;
+	pv_vec_each(start, starts)
+		if (start->sort == PV_OCAML_GLOBAL)
+			pv_ocaml_allocated(ocaml, pv_map_put(&globals, start->target, ocaml));
+	pv_vec_each(start, starts) {
+		if (start->sort != PV_OCAML_GLOBAL || !has_only(ocaml, start->target, &globals))
+			continue;
+		struct pv_ocaml_unit *unit = owner_of(ocaml, start->detail);
+		if (unit && !find_definition(ocaml, unit, start->detail, &place))
+			pv_ocaml_allocated(
+				ocaml, pv_map_put(&ocaml->now.submodules, start->target, ocaml));
+	}
+	pv_map_deinit(&globals, NULL);
 }

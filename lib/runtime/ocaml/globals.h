@@ -10,5 +10,10 @@
 
 /* Where the code does not show the name, this gives the module and the field's number. */
 const char *pv_ocaml_name_global(struct pv_ocaml *ocaml, pv_addr slot, struct pv_place *place);
+/*
+ * Fills in `now.submodules`. A `struct` has a block of its own, but its members are globals too.
+ * If that block's pointers counted, all that a member holds would be shared between two roots.
+ */
+void pv_ocaml_find_submodules(struct pv_ocaml *ocaml, const pv_start_vec *starts);
 
 #endif

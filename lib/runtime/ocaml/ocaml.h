@@ -86,7 +86,7 @@ struct pv_ocaml_now {
 	struct pv_ocaml_range young;  /* covers every minor heap */
 	pv_ocaml_range_vec chunks;    /* OCaml 4's major heap, by address */
 	struct pv_ocaml_range recent; /* the one that last had a pointer in it */
-	struct pv_map ephemerons, proxies;
+	struct pv_map ephemerons, proxies, submodules;
 	pv_addr unfinished; /* a young block whose fields may not all have been written */
 };
 

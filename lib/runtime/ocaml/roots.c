@@ -1,6 +1,7 @@
 #include "runtime/ocaml/roots.h"
 
 #include "runtime/ocaml/blocks.h"
+#include "runtime/ocaml/globals.h"
 #include "runtime/ocaml/spaces.h"
 #include "runtime/ocaml/state.h"
 #include "runtime/ocaml/units.h"
@@ -183,6 +184,7 @@ struct pv_error *pv_ocaml_starts(struct pv_runtime *runtime, pv_start_vec *start
 	pv_vec_each(domain, &ocaml->now.domains)
 		pv_ocaml_youngest(ocaml, domain);
 	pv_ocaml_each_root(&gathering.roots);
+	pv_ocaml_find_submodules(ocaml, starts);
 	if (gathering.roots.is_lost)
 		*caveat =
 			"A stack or a list of roots could not be read to its end, so what it holds "
