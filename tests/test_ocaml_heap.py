@@ -125,3 +125,15 @@ def test_gc_stat(graphs, tmp_path):
     assert census["objects"] == truth["live_blocks"] + STAT_BLOCKS
     assert census["bytes"] - answers["stats"]["external_bytes"] == WORD * (
         truth["live_words"] + STAT_WORDS - large * LARGE_HEAD_WORDS)
+
+
+def test_a_global_has_its_own_name_or_none(build, record):
+    target = record(build("ocaml/globals.ml")).directory
+    roots = query("roots", target, "--at", "exit", "--limit", 999)["roots"]
+    named = {root["name"].removeprefix("Globals."): f"inspect {root['address']}" for root in roots
+             if root["name"].startswith("Globals.")}
+    for name, answer in ask_all(target, named, "--at", "exit").items():
+        assert f'"{name}"' in answer["value"]
+    assert set(named) >= {"branch", "p1", "q1", "r2", "a1", "a2", "matched", "tried", "piped",
+                          "cell", "holder", "optional", "projected", "(|>.)", "local", "looped",
+                          "Inner.member", "Made"}

@@ -1,5 +1,6 @@
 #include "runtime/ocaml/globals.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "runtime/ocaml/blocks.h"
@@ -16,12 +17,16 @@
 struct content {
 	pv_addr address;       /* if it is a constant */
 	struct pv_place maker; /* if it is the result of a definition, whose name is its function */
+	bool is_earlier;       /* it was fetched by way of another global */
 };
 
 struct reading {
 	struct pv_ocaml *ocaml;
 	const struct pv_ocaml_unit *unit;
 	pv_addr initialize; /* the function through which OCaml 5 stores */
+	/* The definition that has had code since the last store, if there is just one. */
+	struct pv_place pending;
+	bool are_several;
 	struct content
 		contents[PV_REG_COUNT + 1 + SPILL_SLOTS]; /* the one between is for neither */
 };
@@ -39,6 +44,21 @@ static struct content *content_of(struct reading *reading, const ZydisDecodedOpe
 	return &reading->contents[index];
 }
 
+/* The modules and the value that a scope starts with. Anything after those is local. */
+static const char *definition_in(struct pv_ocaml *ocaml, const char *scope)
+{
+	const char *end = scope;
+	while (isupper((unsigned char)*end) && strchr(end, '.'))
+		end = strchr(end, '.') + 1;
+	end += *end == '(' ? strcspn(end, ")") : 0;
+	return pv_ocaml_string(ocaml, "%.*s", (int)(end + strcspn(end, ".") - scope), scope);
+}
+
+static bool is_same(const struct pv_place *a, const struct pv_place *b)
+{
+	return a->function && b->function && !strcmp(a->function, b->function);
+}
+
 /* The place in the module's own text. Code that is in no definition has the module's name. */
 static struct content made_at(struct reading *reading, pv_addr pc, bool is_return)
 {
@@ -48,22 +68,33 @@ static struct content made_at(struct reading *reading, pv_addr pc, bool is_retur
 		debug = pv_ocaml_place_of(reading->ocaml, pc, is_return, debug, &content.maker);
 	size_t length = strlen(reading->unit->name);
 	const char *name = content.maker.function;
-	return name && !strncmp(name, reading->unit->name, length) && name[length] == '.'
-		       ? content
-		       : (struct content){0};
+	if (!name || strncmp(name, reading->unit->name, length) != 0 || name[length] != '.') {
+		reading->pending = (struct pv_place){0};
+		return (struct content){0};
+	}
+	content.maker.function = definition_in(reading->ocaml, name);
+	reading->are_several |=
+		reading->pending.function && !is_same(&reading->pending, &content.maker);
+	reading->pending = content.maker;
+	return content;
 }
 
-/* The definition ends here, so nothing that is left over belongs to the next. */
-static void note_store(struct reading *reading, pv_addr slot, struct pv_place maker)
+/* All the code of a pattern is marked with its first variable, which is also stored first. */
+static void note_store(struct reading *reading, pv_addr slot, struct content value)
 {
 	struct pv_ocaml *ocaml = reading->ocaml;
+	struct pv_place maker = value.maker.function ? value.maker : reading->pending;
+	bool is_sure = value.maker.function || (!value.is_earlier && !reading->are_several);
 	if (!pv_ocaml_in(reading->unit->data, slot))
 		return;
-	if (maker.function && !pv_map_get(&ocaml->global_names, slot))
+	if (maker.function && is_sure && !pv_map_get(&ocaml->global_names, slot))
 		pv_ocaml_allocated(
 			ocaml, pv_map_remember(&ocaml->global_names, slot, &maker, sizeof(maker)));
 	for (size_t i = 0; i < PV_COUNT(reading->contents); i++)
-		reading->contents[i].maker = (struct pv_place){0};
+		if (!value.maker.function || is_same(&reading->contents[i].maker, &maker))
+			reading->contents[i].maker = (struct pv_place){0};
+	reading->pending = (struct pv_place){0};
+	reading->are_several = false;
 }
 
 static void pass_call(struct reading *reading, const struct pv_ocaml_instruction *call)
@@ -72,8 +103,7 @@ static void pass_call(struct reading *reading, const struct pv_ocaml_instruction
 	if (frame && frame->allocations)
 		return;
 	if (pv_ocaml_branch_target(call) == reading->initialize)
-		note_store(reading, reading->contents[PV_RDI].address,
-			   reading->contents[PV_RSI].maker);
+		note_store(reading, reading->contents[PV_RDI].address, reading->contents[PV_RSI]);
 	for (size_t reg = 0; reg < PV_REG_COUNT; reg++)
 		if (frame || reg == PV_RAX || PV_OCAML_C_ARGUMENTS & PV_OCAML_BIT(reg))
 			reading->contents[reg] = (struct content){0};
@@ -95,6 +125,12 @@ static void pass(struct reading *reading, const struct pv_ocaml_instruction *ins
 	struct content value = {.address = pv_ocaml_address_loaded(reading->ocaml, instruction)};
 	if (mnemonic == ZYDIS_MNEMONIC_MOV && !value.address)
 		value = *content_of(reading, from);
+	if (mnemonic == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	    from->mem.base != ZYDIS_REGISTER_RSP && !value.address) {
+		const struct content *base = &reading->contents[pv_ocaml_register(from->mem.base)];
+		value.is_earlier =
+			base->address || base->is_earlier || from->mem.base == ZYDIS_REGISTER_RIP;
+	}
 	if (mnemonic == ZYDIS_MNEMONIC_ADD && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		value.address = content_of(reading, to)->address + from->imm.value.u;
 	*content_of(reading, to) = value;
@@ -105,12 +141,14 @@ static void pass(struct reading *reading, const struct pv_ocaml_instruction *ins
 	if (to->mem.disp.value == -(int64_t)OCAML_WORD)
 		*base = made_at(reading, instruction->pc, false);
 	else
-		note_store(reading, start + (uint64_t)to->mem.disp.value, value.maker);
+		note_store(reading, start + (uint64_t)to->mem.disp.value, value);
 }
 
 static void read_names(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
 {
-	struct reading reading = {ocaml, unit, pv_ocaml_symbol(ocaml, "caml_initialize"), {{0}}};
+	struct reading reading = {.ocaml = ocaml,
+				  .unit = unit,
+				  .initialize = pv_ocaml_symbol(ocaml, "caml_initialize")};
 	struct pv_ocaml_range entry =
 		pv_ocaml_extent(ocaml, pv_ocaml_string(ocaml, "%sentry", unit->prefix));
 	struct pv_ocaml_instruction instruction;
