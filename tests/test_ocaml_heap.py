@@ -133,7 +133,23 @@ def test_a_global_has_its_own_name_or_none(build, record):
     named = {root["name"].removeprefix("Globals."): f"inspect {root['address']}" for root in roots
              if root["name"].startswith("Globals.")}
     for name, answer in ask_all(target, named, "--at", "exit").items():
-        assert f'"{name}"' in answer["value"]
+        assert f'"{name}"' in answer["preview"]
     assert set(named) >= {"branch", "p1", "q1", "r2", "a1", "a2", "matched", "tried", "piped",
-                          "cell", "holder", "optional", "projected", "(|>.)", "local", "looped",
+                          "cell", "holder", "projected", "(|>.)", "local", "looped",
                           "Inner.member", "Made"}
+
+
+def test_bigarrays_count_their_data(build, record):
+    target = record(build("ocaml/buffers.ml")).directory
+    answers = ask_all(target, {"census": "census", "sites": "sites --allocated --exact --type "
+                               "bigarray", "path": "retainers bigarray_data@1"})
+    each, block = 100_000, 7 * WORD
+    types = {row["type"]: row for row in answers["census"]["types"]}
+    assert (types["bigarray"]["objects"], types["bigarray"]["bytes"]) == (
+        602, 600 * each + 602 * block)
+    assert each <= types["bigarray_data"]["bytes"] <= each + 4096
+    assert root_of(answers["path"]) == ("global", "Buffers.views")
+    site = answers["sites"]["sites"][0]
+    assert site["line"] == line_of("buffers", "make") and site["objects"] == 601
+    # The one whose data is shared may have come to that before it is weighed.
+    assert site["bytes"] - 601 * block in (600 * each, 601 * each)

@@ -51,7 +51,8 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 	if (falls_short)
 		pv_session_partial(session,
 				   "The sites account for %s%.0f of the %.0f bytes. The rest were "
-				   "not allocated in the ordinary way, as in a compact region. "
+				   "not allocated in the ordinary way, as in a compact region or "
+				   "in data that bigarrays share. "
 				   "`provenance trace` may still tell for one of them.",
 				   took_all ? "" : "about ", sites->bytes, total);
 	if (lost > 0)

@@ -250,6 +250,12 @@ struct pv_runtime_ops {
 	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
 			 struct pv_limit limits[PV_MAX_LIMITS]);
 	/*
+	 * Where objects are given memory that a collection's figures leave out, and the register
+	 * that has its size. False if there is no such place. May be NULL.
+	 */
+	bool (*external_source)(struct pv_runtime *runtime, struct pv_probe *probe,
+				enum pv_reg *bytes);
+	/*
 	 * By its name in the source, and with `own_only` not in a library. PV_ERR_NO_MOMENT says
 	 * why there is none, and PV_ERR_AMBIGUOUS lists several.
 	 */

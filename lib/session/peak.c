@@ -96,7 +96,7 @@ static struct pv_error *settle(struct pv_survey *survey)
 		    (walks >= FEWEST_WALKS && spent >= budget->bytes))
 			return NULL;
 		PV_TRY(walk(survey, next));
-		spent += next->bound;
+		spent += PV_MIN(next->bound, next->in_heap);
 	}
 }
 
@@ -113,6 +113,12 @@ struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment
 					"gc:%" PRIu64 " may have left up to %.1f times as much.",
 					rival->gc,
 					(double)rival->bound / (double)PV_MAX(survey->best, 1));
+		if (survey->external.uncounted_from)
+			pv_session_warn(
+				survey->session,
+				"Memory outside the heap was handed out too often to be counted "
+				"from gc:%" PRIu64 " on, so a later heap may hold more.",
+				survey->external.uncounted_from);
 		moment->gc = (int64_t)entry->gc;
 		moment->live_bytes = (int64_t)entry->bound;
 		PV_TRY(go_to(survey, entry));

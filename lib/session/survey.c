@@ -11,7 +11,12 @@
 #define MARK_GAP 8
 
 /* The meaning of a limit's probe follows those of the milestones. */
-#define FIRST_LIMIT PV_MILESTONE_COUNT
+#define EXTERNAL_SOURCE PV_MILESTONE_COUNT
+#define FIRST_LIMIT (EXTERNAL_SOURCE + 1)
+
+/* About a second's worth of stops, on the built-in replayer and through GDB. */
+#define MOST_EXTERNAL_HITS 50000
+#define MOST_SLOW_EXTERNAL_HITS 500
 
 static struct pv_error *add_candidate(struct pv_survey *survey)
 {
@@ -24,6 +29,8 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 		last.is_full || (last.is_estimate && last.live_bytes < survey->last_figure);
 	survey->last_gc = last.number;
 	survey->last_figure = last.live_bytes;
+	last.live_bytes += survey->external.bytes;
+	last.is_full &= !survey->external.bytes;
 	if (survey->candidates.count && last.live_bytes <= survey->best)
 		return NULL;
 	if (last.is_full)
@@ -33,6 +40,7 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 				     .figure = last.live_bytes + last.swept_bytes,
 				     .young = last.young_bytes,
 				     .bound = last.live_bytes,
+				     .in_heap = survey->last_figure,
 				     .settled = last.is_full};
 	if (!pv_vec_push(&survey->candidates, entry))
 		return pv_error_no_memory();
@@ -66,7 +74,19 @@ static struct pv_error *add_sudden_end(struct pv_survey *survey)
 	return NULL;
 }
 
-static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *run,
+/* Its probe is the last, and is dropped if it is hit too often. */
+static void add_external(struct pv_survey *survey, const struct pv_stop *stop, struct pv_run *run)
+{
+	survey->external.bytes +=
+		PV_MIN(stop->thread.regs.r[survey->external.size], PV_LARGEST_HEAP);
+	if (++survey->external.hits <
+	    (survey->timeline->cheap_steps ? MOST_EXTERNAL_HITS : MOST_SLOW_EXTERNAL_HITS))
+		return;
+	survey->external.uncounted_from = survey->last_gc + 1;
+	run->probe_count--;
+}
+
+static struct pv_error *follow(struct pv_survey *survey, struct pv_run *run,
 			       const unsigned *meanings)
 {
 	for (;;) {
@@ -86,6 +106,8 @@ static struct pv_error *follow(struct pv_survey *survey, const struct pv_run *ru
 			survey->collection_start_ns = (int64_t)survey->reached.time_ns;
 		else if (meaning == PV_MILESTONE_COLLECTION_END)
 			PV_TRY(add_candidate(survey));
+		else if (meaning == EXTERNAL_SOURCE)
+			add_external(survey, &stop, run);
 		else
 			PV_TRY(add_blow(survey, 0, &survey->limits[meaning - FIRST_LIMIT]));
 	}
@@ -105,6 +127,10 @@ struct pv_error *pv_survey_take(struct pv_session *session, struct pv_survey *su
 		runtime, ending.how == PV_ENDING_EXIT ? ending.status : 0, survey->limits);
 	for (size_t i = 0; i < survey->limit_count; i++)
 		pv_probe_list_add(&list, survey->limits[i].probe, FIRST_LIMIT + (unsigned)i);
+	struct pv_probe source;
+	if (runtime->ops->external_source &&
+	    runtime->ops->external_source(runtime, &source, &survey->external.size))
+		pv_probe_list_add(&list, source, EXTERNAL_SOURCE);
 	struct pv_run run = {
 		.probes = list.probes, .probe_count = list.count, .signals = REQUESTS_TO_END};
 	if (ending.how == PV_ENDING_SIGNAL)

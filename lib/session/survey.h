@@ -11,10 +11,11 @@
 struct pv_candidate {
 	struct pv_mark *mark; /* NULL if it is reached from an earlier one */
 	uint64_t gc, cycle;
-	uint64_t figure; /* the collector's, with all that it has swept put back */
-	uint64_t young;	 /* the part of that which may drop out of later figures */
-	uint64_t bound;	 /* on the live bytes */
-	bool settled;	 /* the bound is the live bytes */
+	uint64_t figure;  /* the collector's, with all that it has swept put back */
+	uint64_t young;	  /* the part of that which may drop out of later figures */
+	uint64_t bound;	  /* on the live bytes */
+	uint64_t in_heap; /* a bound on those of them that a walk has to read */
+	bool settled;	  /* the bound is the live bytes */
 };
 
 /* How far a run has come. */
@@ -41,6 +42,13 @@ struct pv_survey {
 	int64_t collection_start_ns;
 	uint64_t cycle, last_gc, last_figure;
 	uint64_t best; /* the most that a settled candidate has */
+	/* What objects have been given outside the heap so far, freed or not. */
+	struct {
+		enum pv_reg size;
+		uint64_t bytes, hits;
+		uint64_t uncounted_from; /* the first collection for which that is too little, or 0
+					  */
+	} external;
 
 	PV_VEC(struct pv_blow) blows; /* in order of time */
 	struct pv_mileage reached;

@@ -19,5 +19,10 @@ bool pv_ocaml_bigarray(struct pv_ocaml *ocaml, pv_addr block, uint64_t header,
 		       struct pv_ocaml_bigarray *array);
 /* Whether a proxy that has been seen is at that address, and if so its object. */
 bool pv_ocaml_shared_data(struct pv_ocaml *ocaml, pv_addr address, struct pv_object *object);
+/* For a bigarray that has yet to be filled in: the thread that is making it. Else 0. */
+int64_t pv_ocaml_bigarray_maker(struct pv_ocaml *ocaml, pv_addr block, uint64_t header);
+
+bool pv_ocaml_external_source(struct pv_runtime *runtime, struct pv_probe *probe,
+			      enum pv_reg *bytes);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/ocaml/bigarray.h"
 #include "runtime/ocaml/blocks.h"
 #include "runtime/ocaml/figures.h"
 #include "runtime/ocaml/functions.h"
@@ -48,6 +49,7 @@ static const struct pv_runtime_ops ops = {
 	.last_collection = pv_ocaml_last_collection,
 	.totals = pv_ocaml_totals,
 	.limits = pv_ocaml_limits,
+	.external_source = pv_ocaml_external_source,
 	.find_function = pv_ocaml_find_function,
 	.list_functions = pv_ocaml_list_functions,
 	.starts = pv_ocaml_starts,

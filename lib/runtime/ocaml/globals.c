@@ -24,6 +24,7 @@ struct reading {
 	struct pv_ocaml *ocaml;
 	const struct pv_ocaml_unit *unit;
 	pv_addr initialize; /* the function through which OCaml 5 stores */
+	pv_addr raise, reraise;
 	/* The definition that has had code since the last store, if there is just one. */
 	struct pv_place pending;
 	bool are_several;
@@ -70,6 +71,7 @@ static struct content made_at(struct reading *reading, pv_addr pc, bool is_retur
 	const char *name = content.maker.function;
 	if (!name || strncmp(name, reading->unit->name, length) != 0 || name[length] != '.') {
 		reading->pending = (struct pv_place){0};
+		reading->are_several = !name;
 		return (struct content){0};
 	}
 	content.maker.function = definition_in(reading->ocaml, name);
@@ -79,12 +81,21 @@ static struct content made_at(struct reading *reading, pv_addr pc, bool is_retur
 	return content;
 }
 
+/* Whether the pending definition has lost its result among branches, and has no rival. */
+static bool is_unclaimed(const struct reading *reading)
+{
+	for (size_t i = 0; i < PV_COUNT(reading->contents); i++)
+		if (is_same(&reading->contents[i].maker, &reading->pending))
+			return false;
+	return !reading->are_several;
+}
+
 /* All the code of a pattern is marked with its first variable, which is also stored first. */
 static void note_store(struct reading *reading, pv_addr slot, struct content value)
 {
 	struct pv_ocaml *ocaml = reading->ocaml;
 	struct pv_place maker = value.maker.function ? value.maker : reading->pending;
-	bool is_sure = value.maker.function || (!value.is_earlier && !reading->are_several);
+	bool is_sure = value.maker.function || (!value.is_earlier && is_unclaimed(reading));
 	if (!pv_ocaml_in(reading->unit->data, slot))
 		return;
 	if (maker.function && is_sure && !pv_map_get(&ocaml->global_names, slot))
@@ -99,15 +110,18 @@ static void note_store(struct reading *reading, pv_addr slot, struct content val
 
 static void pass_call(struct reading *reading, const struct pv_ocaml_instruction *call)
 {
-	const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(reading->ocaml, call->next);
+	struct pv_ocaml *ocaml = reading->ocaml;
+	const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(ocaml, call->next);
 	if (frame && frame->allocations)
 		return;
-	if (pv_ocaml_branch_target(call) == reading->initialize)
+	pv_addr callee = pv_ocaml_branch_target(call);
+	if (callee == reading->initialize)
 		note_store(reading, reading->contents[PV_RDI].address, reading->contents[PV_RSI]);
 	for (size_t reg = 0; reg < PV_REG_COUNT; reg++)
 		if (frame || reg == PV_RAX || PV_OCAML_C_ARGUMENTS & PV_OCAML_BIT(reg))
 			reading->contents[reg] = (struct content){0};
-	reading->contents[PV_RAX] = made_at(reading, call->next, true);
+	if (frame && !(callee && (callee == reading->raise || callee == reading->reraise)))
+		reading->contents[PV_RAX] = made_at(reading, call->next, true);
 }
 
 static void pass(struct reading *reading, const struct pv_ocaml_instruction *instruction)
@@ -130,6 +144,7 @@ static void pass(struct reading *reading, const struct pv_ocaml_instruction *ins
 		const struct content *base = &reading->contents[pv_ocaml_register(from->mem.base)];
 		value.is_earlier =
 			base->address || base->is_earlier || from->mem.base == ZYDIS_REGISTER_RIP;
+		value.maker = base->maker;
 	}
 	if (mnemonic == ZYDIS_MNEMONIC_ADD && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		value.address = content_of(reading, to)->address + from->imm.value.u;
@@ -148,7 +163,9 @@ static void read_names(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
 {
 	struct reading reading = {.ocaml = ocaml,
 				  .unit = unit,
-				  .initialize = pv_ocaml_symbol(ocaml, "caml_initialize")};
+				  .initialize = pv_ocaml_symbol(ocaml, "caml_initialize"),
+				  .raise = pv_ocaml_symbol(ocaml, "caml_raise_exn"),
+				  .reraise = pv_ocaml_symbol(ocaml, "caml_reraise_exn")};
 	struct pv_ocaml_range entry =
 		pv_ocaml_extent(ocaml, pv_ocaml_string(ocaml, "%sentry", unit->prefix));
 	struct pv_ocaml_instruction instruction;

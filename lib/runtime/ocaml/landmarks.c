@@ -125,9 +125,11 @@ static void find_in_5(struct pv_ocaml *ocaml)
 /* The linker puts the OCaml units first, then the C that the user gave it, then the runtime. */
 static void find_stubs(struct pv_ocaml *ocaml)
 {
-	static const char *const anchors[] = {
-		"caml_alloc", "caml_init_frame_descriptors", "caml_raise",   "caml_modify",
-		"caml_main",  "caml_addrmap_init",	     "caml_init_gc", "caml_make_vect", "caml_init_atom_table"};
+	static const char *const anchors[] = {"caml_alloc",	     "caml_init_frame_descriptors",
+					      "caml_raise",	     "caml_modify",
+					      "caml_main",	     "caml_addrmap_init",
+					      "caml_init_gc",	     "caml_make_vect",
+					      "caml_init_atom_table"};
 	struct pv_ocaml_range *stubs = &ocaml->code.stubs;
 	stubs->end = UINT64_MAX;
 	for (size_t i = 0; i < PV_COUNT(anchors); i++)
@@ -155,6 +157,7 @@ const char *pv_ocaml_find_landmarks(struct pv_ocaml *ocaml)
 	code->has_frame_pointers = starts_by_pushing(ocaml, pv_ocaml_symbol(ocaml, "caml_alloc1"));
 	code->unmarshaller = callee_with(ocaml, pv_ocaml_extent(ocaml, "caml_input_val"),
 					 "caml_find_custom_operations");
+	code->bigarray_maker = pv_ocaml_extent(ocaml, "caml_ba_alloc");
 	find_stubs(ocaml);
 	if (ocaml->layout->is_multicore)
 		find_in_5(ocaml);

@@ -113,5 +113,9 @@ enum {
 /* The same in both. */
 #define OCAML_EPHEMERON_DATA 1
 #define OCAML_EPHEMERON_KEYS 2
+/* What CAMLparam and CAMLlocal link together. */
+#define OCAML_LOCALS_TABLE_COUNT OCAML_AT(1)
+#define OCAML_LOCALS_ITEM_COUNT OCAML_AT(2)
+#define OCAML_LOCALS_TABLES OCAML_AT(3)
 
 #endif

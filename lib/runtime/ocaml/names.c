@@ -63,8 +63,9 @@ static const char *name_c_root(struct pv_ocaml *ocaml, pv_addr slot)
 	pv_ocaml_find_domains(ocaml);
 	pv_vec_each(domain, &ocaml->now.domains) {
 		if (ocaml->layout->is_multicore && slot == domain->state + OCAML5_LOCAL_STORAGE)
-			return pv_ocaml_string(ocaml, "Domain.DLS of domain %" PRIu32,
-					       pv_ocaml_int(ocaml, domain->state + OCAML5_UNIQUE_ID));
+			return pv_ocaml_string(
+				ocaml, "Domain.DLS of domain %" PRIu32,
+				pv_ocaml_int(ocaml, domain->state + OCAML5_UNIQUE_ID));
 		if (slot == domain->state + ocaml->layout->state.last_exception)
 			return "the last exception";
 	}

@@ -13,6 +13,7 @@ void pv_ocaml_forget(struct pv_ocaml *ocaml)
 	pv_vec_deinit(&now->chunks);
 	pv_map_deinit(&now->ephemerons, NULL);
 	pv_map_deinit(&now->proxies, NULL);
+	pv_map_deinit(&now->blanks, NULL);
 	pv_map_deinit(&now->submodules, NULL);
 	*now = (struct pv_ocaml_now){0};
 	ocaml->epoch = ocaml->runtime.target->epoch;

@@ -54,7 +54,7 @@ struct pv_ocaml_landmarks {
 	pv_addr outset;			 /* before there is a heap */
 	struct pv_ocaml_range makers[3]; /* what writes old headers for the program */
 	struct pv_ocaml_range copier;	 /* and for a minor collection, if that is other code */
-	struct pv_ocaml_range unmarshaller;
+	struct pv_ocaml_range unmarshaller, bigarray_maker;
 	/* Where the program has just been given an old block, which rax leads to. */
 	pv_addr returns[PV_OCAML_MOST_RETURNS];
 	size_t return_count;
@@ -80,14 +80,15 @@ struct pv_ocaml_top {
 
 /* What has been read at this epoch. */
 struct pv_ocaml_now {
-	bool knows_domains, knows_tops, knows_spaces, knows_ephemerons;
+	bool knows_domains, knows_tops, knows_spaces, knows_ephemerons, knows_blanks;
 	PV_VEC(struct pv_ocaml_domain) domains;
 	PV_VEC(struct pv_ocaml_top) tops;
 	struct pv_ocaml_range young;  /* covers every minor heap */
 	pv_ocaml_range_vec chunks;    /* OCaml 4's major heap, by address */
 	struct pv_ocaml_range recent; /* the one that last had a pointer in it */
 	struct pv_map ephemerons, proxies, submodules;
-	pv_addr unfinished; /* a young block whose fields may not all have been written */
+	struct pv_map blanks; /* bigarrays that are still being made, with the id of each maker */
+	pv_addr unfinished;   /* a young block whose fields may not all have been written */
 };
 
 struct pv_ocaml_major;

@@ -6,10 +6,6 @@
 
 #define MOST_THREADS (1 << 20)
 #define MOST_RUNNING_SLOTS 4096
-/* What CAMLparam and CAMLlocal link together. */
-#define LOCALS_TABLE_COUNT OCAML_AT(1)
-#define LOCALS_ITEM_COUNT OCAML_AT(2)
-#define LOCALS_TABLES OCAML_AT(3)
 #define MOST_TABLES 5
 /* Of an entry of OCaml 5's table of threads by domain, which has pthread's types in it. */
 #define THREAD_TABLE_STRIDE OCAML_AT(13)
@@ -31,11 +27,11 @@ static void each_local(struct pv_ocaml_roots *roots, pv_addr locals)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	for (uint64_t steps = 0; locals && steps < MOST_THREADS; steps++) {
-		uint64_t tables =
-			PV_MIN(pv_ocaml_word(ocaml, locals + LOCALS_TABLE_COUNT), MOST_TABLES);
-		uint64_t items = pv_ocaml_word(ocaml, locals + LOCALS_ITEM_COUNT);
+		uint64_t tables = PV_MIN(pv_ocaml_word(ocaml, locals + OCAML_LOCALS_TABLE_COUNT),
+					 MOST_TABLES);
+		uint64_t items = pv_ocaml_word(ocaml, locals + OCAML_LOCALS_ITEM_COUNT);
 		for (uint64_t i = 0; i < tables; i++) {
-			pv_addr table = pv_ocaml_field(ocaml, locals + LOCALS_TABLES, i);
+			pv_addr table = pv_ocaml_field(ocaml, locals + OCAML_LOCALS_TABLES, i);
 			for (uint64_t j = 0;
 			     j < items && pv_memory_at(&ocaml->memory, table + OCAML_AT(j)); j++)
 				pv_ocaml_root_at(roots, table + OCAML_AT(j), PV_OCAML_C_LOCAL);

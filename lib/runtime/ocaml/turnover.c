@@ -20,7 +20,7 @@ enum probe {
 	AT_MINOR_END,
 	AT_MARKING,
 	AT_COMPACTION,
-	AT_RETURNS /* and those after it */
+	AT_RETURNS /* and those after it, and then one for a bigarray */
 };
 
 struct pv_turnover {
@@ -31,6 +31,7 @@ struct pv_turnover {
 	pv_extent_vec old, extents;
 	PV_VEC(uint64_t) words; /* of a minor heap */
 	pv_ocaml_slide_vec slides;
+	struct pv_map requests; /* by thread: the bytes of its latest bigarray, plus one */
 };
 
 static struct pv_error *list_probes(struct pv_runtime *runtime,
@@ -56,7 +57,10 @@ static struct pv_error *list_probes(struct pv_runtime *runtime,
 		(struct pv_turn_probe){pv_probe_code(code->starts[PV_OCAML_COMPACTION]), of_old};
 	for (size_t i = 0; i < code->return_count; i++)
 		probes[AT_RETURNS + i] = (struct pv_turn_probe){pv_probe_code(code->returns[i]), 0};
+	enum pv_reg size;
 	*count = AT_RETURNS + code->return_count;
+	probes[*count].turns = 0;
+	*count += pv_ocaml_external_source(runtime, &probes[*count].probe, &size);
 	return NULL;
 }
 
@@ -75,6 +79,7 @@ static void destroy(struct pv_turnover *turnover)
 	pv_vec_deinit(&turnover->extents);
 	pv_vec_deinit(&turnover->words);
 	pv_vec_deinit(&turnover->slides);
+	pv_map_deinit(&turnover->requests, NULL);
 	free(turnover);
 }
 
@@ -125,10 +130,13 @@ static struct pv_error *take_turn(struct pv_turnover *turnover, size_t probe,
 	struct pv_ocaml *ocaml = pv_ocaml_enter(&turnover->ocaml->runtime);
 	uint64_t counts[PV_OCAML_COLLECTIONS];
 	turnover->at = PV_MIN(probe, AT_RETURNS);
-	if (probe >= AT_RETURNS) {
+	if (probe == AT_RETURNS + ocaml->code.return_count)
+		pv_ocaml_allocated(ocaml, pv_map_put(&turnover->requests, (uint64_t)thread->id,
+						     (void *)(thread->regs.r[PV_RDX] + 1)));
+	else if (probe >= AT_RETURNS)
 		note_old_block(turnover, thread->regs.r[PV_RAX]);
+	if (probe >= AT_RETURNS)
 		return pv_ocaml_leave(ocaml, NULL);
-	}
 	turn->gc = pv_ocaml_count(ocaml, counts);
 	turn->youngest = turn->oldest = probe >= AT_MARKING;
 	if (probe == AT_MINOR_START) {
@@ -160,9 +168,13 @@ static struct pv_error *open_window(struct pv_turnover *turnover)
 }
 
 /* The bytes of a bigarray's data, unless that is shared. */
-static uint64_t external_bytes(struct pv_ocaml *ocaml, pv_addr block, uint64_t header)
+static uint64_t external_bytes(struct pv_turnover *turnover, pv_addr block, uint64_t header)
 {
+	struct pv_ocaml *ocaml = turnover->ocaml;
 	struct pv_ocaml_bigarray array;
+	int64_t maker = pv_ocaml_bigarray_maker(ocaml, block, header);
+	if (maker)
+		return PV_MAX((uintptr_t)pv_map_get(&turnover->requests, (uint64_t)maker), 1) - 1;
 	return pv_ocaml_bigarray(ocaml, block, header, &array) && array.is_owner && !array.proxy
 		       ? array.bytes
 		       : 0;
@@ -205,7 +217,7 @@ static struct pv_error *cut_up(struct pv_turnover *turnover, struct pv_extent us
 			if (pv_ocaml_tag(words[at]) == OCAML_CUSTOM && at + 1 < count &&
 			    words[at + 1] == ocaml->at.bigarray_ops)
 				extent.external += external_bytes(
-					ocaml, used.start + OCAML_AT(at + 1), words[at]);
+					turnover, used.start + OCAML_AT(at + 1), words[at]);
 		extent.end = used.start + OCAML_AT(at);
 		extents->items[extents->count++] = extent;
 	}
@@ -232,7 +244,7 @@ static struct pv_error *list_young(struct pv_turnover *turnover)
 			PV_TRY(cut_up(turnover, used));
 	}
 	pv_vec_each(extent, &turnover->old) {
-		extent->external = external_bytes(ocaml, extent->start + OCAML_WORD,
+		extent->external = external_bytes(turnover, extent->start + OCAML_WORD,
 						  pv_ocaml_word(ocaml, extent->start));
 		if (!pv_vec_push(&turnover->extents, *extent))
 			return pv_error_no_memory();
@@ -258,7 +270,7 @@ static struct pv_error *list_newborns(struct pv_turnover *turnover, const struct
 		struct pv_newborn newborn = {
 			.address = block,
 			.size = pv_ocaml_bytes(header) +
-				(extent->external ? external_bytes(ocaml, block, header) : 0),
+				(extent->external ? external_bytes(turnover, block, header) : 0),
 			.type = pv_ocaml_type_of(ocaml, block, header),
 			.generation = extent->lane == OLD_LANE};
 		if (!header || !pv_ocaml_allocated(ocaml, pv_vec_push(newborns, newborn)))
