@@ -118,26 +118,6 @@ static void catch_segv(void (*handler)(int))
 	unblock(SIGSEGV);
 }
 
-/* The recorder and the runtimes know nothing of each other. */
-static bool find_safe_place(struct pv_symbols *symbols, struct pv_safe_place *place)
-{
-	struct pv_safe_point point;
-	if (!pv_safe_point_find(symbols, &point))
-		return false;
-	*place = (struct pv_safe_place){.function = point.function,
-					.counter_count = point.counter_count,
-					.base = point.base,
-					.relax = point.relax.address,
-					.relax_size = point.relax.size,
-
-					.crowd = point.crowd};
-	_Static_assert(sizeof(point.counters) <= sizeof(place->counters), "room for the counters");
-	_Static_assert(sizeof(point.retries) == sizeof(place->retries), "as many retries");
-	memcpy(place->counters, point.counters, sizeof(point.counters));
-	memcpy(place->retries, point.retries, sizeof(point.retries));
-	return true;
-}
-
 static int end_as(int wait_status)
 {
 	if (WIFEXITED(wait_status))
@@ -158,7 +138,7 @@ struct pv_error *pv_record_command_line(int argc, char **argv, struct pv_recorde
 					    .native_cpuid = is_set("PROVENANCE_NATIVE_CPUID"),
 					    .notice = say,
 					    .language_of = pv_runtime_language_of,
-					    .find_safe_place = find_safe_place,
+					    .find_safe_point = pv_safe_point_find,
 					    .catch_segv = catch_segv};
 	bool with_rr = false;
 	struct pv_record_result result = {0};

@@ -1,35 +1,9 @@
-/*
- * Where a recorder can stop a thread that makes no system call, so that a replay finds the same
- * moment again cheaply: code that the runtime often runs, and counters that tell one run of it from
- * another. This is worked out from the program's file alone, before it has run.
- */
+/* Finds a program's safe point from its file alone, before it has run. */
 #ifndef PV_RUNTIME_SAFE_POINT_H
 #define PV_RUNTIME_SAFE_POINT_H
 
+#include "base/safe_point.h"
 #include "symbols/symbols.h"
-
-#define PV_SAFE_POINT_COUNTERS 2
-#define PV_SAFE_POINT_RETRIES 2
-
-struct pv_safe_point {
-	pv_addr function; /* a thread that allocates soon calls it, though not for each object */
-	/*
-	 * Words that never return to a value that they have left, and of which one changes every
-	 * few calls. With a `base`, they are offsets from the pointer that is stored there.
-	 */
-	uint64_t counters[PV_SAFE_POINT_COUNTERS];
-	size_t counter_count;
-	pv_addr base;
-	/* A function that runs `pause` for a thread that waits for another; size 0 if none. */
-	struct pv_symbol relax;
-	/*
-	 * Instructions in loops that go round until another thread has moved on; the rest are 0.
-	 * That happens only while the word at `crowd` is above 1, and then they stand in for
-	 * `function`.
-	 */
-	pv_addr retries[PV_SAFE_POINT_RETRIES];
-	pv_addr crowd;
-};
 
 /* False if the program has no runtime that needs one, or lacks the symbols. */
 bool pv_safe_point_find(struct pv_symbols *symbols, struct pv_safe_point *point);

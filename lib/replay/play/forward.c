@@ -54,8 +54,7 @@ static void on_firing(struct forward *forward, struct pv_stop *stop)
 {
 	struct pv_hits hits;
 	pv_probes_judge(&forward->probes, &hits);
-	/* A step to where the thread is preempted ends when it next runs, at the same instruction.
-	 */
+	/* A step to a preemption ends when the thread next runs, at the same instruction. */
 	bool counts =
 		forward->steps_left && !pv_machine_is_at_preemption(forward->probes.player->worker);
 	conclude(forward, &hits, counts && !--forward->steps_left, stop);

@@ -5,26 +5,8 @@
 #ifndef PV_REPLAY_RECORD_RECORD_H
 #define PV_REPLAY_RECORD_RECORD_H
 
+#include "base/safe_point.h"
 #include "symbols/symbols.h"
-
-#define PV_MOST_COUNTERS 2
-#define PV_MOST_RETRIES 2
-
-/* A function that the program often calls, and words that tell one call from another. */
-struct pv_safe_place {
-	pv_addr function;
-	/* None returns to a value that it has left. Offsets from the pointer at `base`, if any. */
-	uint64_t counters[PV_MOST_COUNTERS];
-	size_t counter_count;
-	pv_addr base;
-	/* A function whose every `pause` is to end the thread's turn. */
-	pv_addr relax;
-	uint64_t relax_size;
-	/* Instructions, or 0, that are to end it too while the word at `crowd` is above 1.
-	 */
-	pv_addr retries[PV_MOST_RETRIES];
-	pv_addr crowd;
-};
 
 struct pv_record_options {
 	const char *directory; /* new, or empty */
@@ -35,8 +17,8 @@ struct pv_record_options {
 	void (*notice)(const char *message);
 	/* The language of a program whose heap could be examined, or NULL. May be NULL. */
 	const char *(*language_of)(const char *path);
-	/* Called at each exec. True if it filled in `place`. May be NULL. */
-	bool (*find_safe_place)(struct pv_symbols *symbols, struct pv_safe_place *place);
+	/* Called at each exec. True if it filled in `point`. May be NULL. */
+	bool (*find_safe_point)(struct pv_symbols *symbols, struct pv_safe_point *point);
 	/*
 	 * Called once the program has started, to install `handler` for the next SIGSEGV only. With
 	 * that safeguard, recording is much faster in a virtual machine. May be NULL.

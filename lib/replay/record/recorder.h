@@ -51,12 +51,12 @@ struct pv_held_signal {
 
 /* A running thread's way to a safe point. */
 struct pv_approach {
-	size_t armed;				   /* how many of its breakpoints */
-	bool from_start;			   /* of the event, rather than with `counters` */
-	bool passed;				   /* the place, since the thread's last event */
-	struct pv_clue counters[PV_MOST_COUNTERS]; /* when it was armed */
-	unsigned passes;			   /* since then */
-	uint64_t mask;				   /* of the signals that it had blocked */
+	size_t armed;	 /* how many of its breakpoints */
+	bool from_start; /* of the event, rather than with `counters` */
+	bool passed;	 /* the place, since the thread's last event */
+	struct pv_clue counters[PV_SAFE_POINT_COUNTERS]; /* when it was armed */
+	unsigned passes;				 /* since then */
+	uint64_t mask;					 /* of the signals that it had blocked */
 	uint64_t tried_ns;
 };
 
@@ -82,7 +82,7 @@ struct pv_tracee {
 	struct pv_call call;
 	PV_VEC(struct pv_held_signal) held;
 	struct pv_approach approach;
-	pv_addr breakpoints[PV_MOST_RETRIES]; /* in its debug registers, though perhaps off */
+	pv_addr breakpoints[PV_SAFE_POINT_RETRIES]; /* in its debug registers, though perhaps off */
 	bool segv_blocked;
 	pv_addr clear_tid, robust_list;
 	cpu_set_t affinity; /* what it believes; really it is pinned */
@@ -134,7 +134,7 @@ struct pv_address_space {
 	bool has_shared;
 	PV_VEC(pv_addr) pauses; /* that we have made trap */
 	struct pv_sigaction segv_action;
-	struct pv_safe_place safe;
+	struct pv_safe_point safe;
 	pv_addr counted_place; /* in `safe.function`, or 0 if the program has none */
 };
 

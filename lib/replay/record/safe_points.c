@@ -46,12 +46,12 @@ static pv_addr choose_place(const struct pv_recorder *recorder, pv_addr function
 void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *program)
 {
 	struct pv_address_space *space = &recorder->space;
-	struct pv_safe_place *safe = &space->safe;
+	struct pv_safe_point *safe = &space->safe;
 	struct pv_symbols *symbols;
-	if (!recorder->options->find_safe_place ||
+	if (!recorder->options->find_safe_point ||
 	    !pv_go_on_unless(recorder, pv_symbols_create(program, 1, &symbols)))
 		return;
-	if (recorder->options->find_safe_place(symbols, safe)) {
+	if (recorder->options->find_safe_point(symbols, safe)) {
 		space->counted_place = choose_place(recorder, safe->function);
 		pv_spins_patch_within(recorder, (struct pv_range){safe->relax, safe->relax_size});
 	}
@@ -61,7 +61,7 @@ void pv_safe_point_seek(struct pv_recorder *recorder, const struct pv_image *pro
 /* False until the runtime has started. */
 static bool read_counters(const struct pv_recorder *recorder, struct pv_clue *clues)
 {
-	const struct pv_safe_place *safe = &recorder->space.safe;
+	const struct pv_safe_point *safe = &recorder->space.safe;
 	pv_addr base = 0;
 	if (safe->base && (!pv_peek(recorder, safe->base, &base, sizeof(base)) || !base))
 		return false;
@@ -115,23 +115,22 @@ static bool is_among(pv_addr address, const pv_addr *places, size_t count)
 
 static bool is_retry(const struct pv_recorder *recorder, pv_addr address)
 {
-	return is_among(address, recorder->space.safe.retries, PV_MOST_RETRIES);
+	return is_among(address, recorder->space.safe.retries, PV_SAFE_POINT_RETRIES);
 }
 
 void pv_safe_point_depart(struct pv_recorder *recorder, struct pv_tracee *thread)
 {
-	const struct pv_safe_place *safe = &recorder->space.safe;
+	const struct pv_safe_point *safe = &recorder->space.safe;
 	int64_t crowd;
 	thread->approach.passed = false;
 	if (!safe->crowd || recorder->threads.count == 1 || !has_safe_point(recorder, thread) ||
 	    !pv_peek(recorder, safe->crowd, &crowd, sizeof(crowd)) || crowd <= 1)
 		return;
 	if (!is_retry(recorder, thread->regs.rip)) {
-		arm(thread, safe->retries, PV_MOST_RETRIES, true);
+		arm(thread, safe->retries, PV_SAFE_POINT_RETRIES, true);
 		return;
 	}
-	/* A replay would take the event's start for the next pass, so an event first moves it on.
-	 */
+	/* A replay would take the event's start for the next pass, so first move the thread on. */
 	pv_addr next = following(recorder, thread->regs.rip);
 	if (next)
 		arm(thread, &next, 1, true);

@@ -132,8 +132,7 @@ void pv_wait(struct pv_recorder *recorder, uint64_t timeout_ns)
 
 int pv_wait_for(struct pv_recorder *recorder, struct pv_tracee *thread)
 {
-	/* Job control may stop it in place of our interrupt, and then the shell is waiting for us.
-	 */
+	/* Job control may stop it in place of our interrupt, and then the shell waits for us. */
 	while (!thread->stop && !thread->dead &&
 	       !(thread->interrupted && recorder->relay.program_stopped) && collect(recorder, 0))
 		continue;

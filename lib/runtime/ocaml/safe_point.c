@@ -101,8 +101,10 @@ static bool find_in_5(struct pv_symbols *symbols, struct pv_safe_point *point)
 		return false;
 	*point = (struct pv_safe_point){
 		.function = slice.address, .counters = {count.address}, .counter_count = 1};
-	if (pv_symbols_find(symbols, "caml_ml_domain_cpu_relax", &relax))
-		point->relax = relax;
+	if (pv_symbols_find(symbols, "caml_ml_domain_cpu_relax", &relax)) {
+		point->relax = relax.address;
+		point->relax_size = relax.size;
+	}
 	find_retries(symbols, point);
 	return true;
 }
