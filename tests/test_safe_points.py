@@ -1,9 +1,7 @@
 """OCaml programs that make no system calls are recorded in short events, and still get their
-signals and their turns. OCAMLOPT names the compiler."""
-import functools
+signals and their turns."""
 import os
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,19 +10,18 @@ from typing import NamedTuple
 import pytest
 
 import log_format
-from harness import BUILD, PROGRAM, TESTPROGS, TIMEOUT, batch, provenance, replay, run
+from harness import BUILD, OCAMLOPT, PROGRAM, TIMEOUT, batch, is_ocaml_5, provenance, replay, run
 from log_format import take_number
 
-OCAMLOPT = os.environ.get("OCAMLOPT", "ocamlopt")
 ALL_MEMORY = {"PROVENANCE_CHECK_ALL_MEMORY": "1"}
 EFFECT_REGISTERS, RECORD_EVENT = 7, 32
 KIND_SIGNAL, KIND_PREEMPTED = 3, 5
 RIP = 16
 # Less than the nursery alone, which a preemption by state has to hash.
 SAMPLE_BYTES = 4096
-# Differs between any two passes: the allocation pointer and the minor collections so far.
-PRINT_PROGRESS = {"4": "p/x {(*(long **) &Caml_state)[0], (*(long **) &Caml_state)[40]}",
-                  "5": "p/x *(long *) &caml_minor_collections_count"}
+# Differs between any two passes: the minor collections so far, and in 4.13 the allocation pointer.
+PROGRESS_4 = "p/x {(*(long **) &Caml_state)[0], (*(long **) &Caml_state)[40]}"
+PROGRESS_5 = "p/x *(long *) &caml_minor_collections_count"
 
 
 class Event(NamedTuple):
@@ -78,31 +75,21 @@ def events(directory="run"):
     return found
 
 
-@functools.cache
-def ocaml_version():
-    return run(OCAMLOPT, "-version").stdout.strip()
-
-
 @pytest.fixture(autouse=True)
 def work_in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
-def ocaml(tmp_path_factory):
-    """ocaml("churn") compiles testprogs/ocaml/safe_churn.ml and gives its path."""
-    @functools.cache
-    def compile_program(name, *flags):
-        if name == "domains" and ocaml_version().startswith("4."):
-            pytest.skip(f"OCaml {ocaml_version()} has no domains; set OCAMLOPT to a 5.x compiler")
-        folder = tmp_path_factory.mktemp("ocaml")
-        shutil.copy(TESTPROGS / "ocaml" / f"safe_{name}.ml", folder)
-        threads = ["-I", "+threads", "threads.cmxa"] if name in ("threads", "everyday") else []
-        run(OCAMLOPT, "-g", "-I", "+unix", "unix.cmxa", *threads, *flags, f"safe_{name}.ml",
-            "-o", name, cwd=folder)
-        return folder / name
+def ocaml(build):
+    return lambda name, *flags: build(f"ocaml/safe_{name}.ml", *flags)
 
-    return compile_program
+
+@pytest.fixture
+def domains(ocaml):
+    if not is_ocaml_5():
+        pytest.skip("OCaml 4 has no domains; set OCAMLOPT to a 5.x compiler")
+    return ocaml("domains")
 
 
 def record(*argv, settings=None):
@@ -116,6 +103,11 @@ def replayed_events():
     logged = events()
     assert int(run(BUILD / "tests" / "tools" / "replay_to_end", "run").stdout) == len(logged)
     return logged
+
+
+def before_signals():
+    logged = replayed_events()
+    return [event for event, then in zip(logged, logged[1:]) if then.kind == KIND_SIGNAL]
 
 
 def check_faithful(*argv, settings=None):
@@ -145,11 +137,16 @@ def test_program_with_no_symbols_still_gets_its_signals(ocaml):
 @pytest.mark.parametrize("blocks", ["small", "large"])
 def test_timer_signals_arrive_at_safe_points(ocaml, blocks):
     assert "ticked" in record(ocaml("signals"), blocks, 50)
-    logged = replayed_events()
-    before = [event for event, then in zip(logged, logged[1:]) if then.kind == KIND_SIGNAL]
+    before = before_signals()
     assert len(before) >= 50
     # A machine that stalls makes the recorder fall back now and then.
     assert sum(event.is_by_state for event in before) < 25
+
+
+def test_signals_wait_for_a_collection_that_is_long_in_coming(ocaml):
+    """Filling this nursery outlasts the watchdog's patience with a thread that has no event."""
+    assert "ticked" in record(ocaml("signals"), "small", 4, settings={"OCAMLRUNPARAM": "s=24M"})
+    assert any(event.is_safe_point for event in before_signals())
 
 
 def test_loop_that_never_allocates_is_preempted_by_its_state(ocaml):
@@ -174,18 +171,18 @@ def test_tick_thread_makes_busy_threads_take_turns(ocaml):
     assert len({event.thread for event in logged if event.is_safe_point}) == 3
 
 
-@pytest.mark.parametrize("waiting", ["allocate", "collect", "relax"])
-def test_domains_wait_for_each_other_cheaply(ocaml, waiting):
-    logged = check_faithful(ocaml("domains"), waiting, 30)
+@pytest.mark.parametrize("waiting", ["allocate", "large", "collect", "relax"])
+def test_domains_wait_for_each_other_cheaply(domains, waiting):
+    logged = check_faithful(domains, waiting, 30)
     assert sum(event.is_by_state for event in logged) < 10
 
 
-def test_domains_that_only_poll(ocaml):
-    assert any(event.is_by_state for event in check_faithful(ocaml("domains"), "nothing", 6))
+def test_domains_that_only_poll(domains):
+    assert any(event.is_by_state for event in check_faithful(domains, "nothing", 6))
 
 
-def test_all_of_memory_is_the_same_with_domains(ocaml):
-    logged = check_faithful(ocaml("domains"), "allocate", 6, settings=ALL_MEMORY)
+def test_all_of_memory_is_the_same_with_domains(domains):
+    logged = check_faithful(domains, "allocate", 6, settings=ALL_MEMORY)
     assert len({event.thread for event in logged}) > 3
 
 
@@ -224,13 +221,14 @@ def churned(ocaml, tmp_path_factory):
     return Churned(directory, command, number, places)
 
 
-@pytest.mark.parametrize("where", ["entry", "at", "after"])
-def test_breakpoint_near_the_safe_point_is_hit_as_often_as_natively(churned, where):
-    counting = [f"break *{churned.places[where]}", "ignore $bpnum 1000000"]
-    native = run("gdb", *batch([*counting, "run", "info breakpoints"]), "--args", *churned.command)
-    [expected] = hits(native.stdout)
-    assert hits(replay(churned.directory, *counting, "continue", "info breakpoints").stdout) == [
-        expected]
+def test_breakpoints_near_the_safe_point_are_hit_as_often_as_natively(churned):
+    counting = [[f"break *{place}", "ignore $bpnum 1000000"] for place in churned.places.values()]
+    native = run("gdb", *batch([*sum(counting, []), "run", "info breakpoints"]), "--args",
+                 *churned.command)
+    # One at a time, since a breakpoint on the safe point changes how a replay watches for it.
+    replayed = [replay(churned.directory, *each, "continue", "info breakpoints").stdout
+                for each in counting]
+    assert hits("".join(replayed)) == hits(native.stdout) and len(hits(native.stdout)) == 3
 
 
 def after_first_safe_point(churned, *commands):
@@ -246,7 +244,7 @@ def after_first_safe_point(churned, *commands):
 
 
 def test_breakpoint_at_the_safe_point_is_hit_once_going_backward(churned):
-    count = PRINT_PROGRESS[ocaml_version()[0]]
+    count = PROGRESS_5 if is_ocaml_5() else PROGRESS_4
     counts = after_first_safe_point(
         churned, f"break *{churned.places['at']}", "continue", count,
         *["reverse-continue", count] * 2, *["continue", count] * 2)

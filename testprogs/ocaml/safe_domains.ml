@@ -1,11 +1,12 @@
 (* safe_domains HOW PASSES: three domains pass a token round. HOW is what each does while it waits:
-   allocate, collect everything, relax, or nothing at all. *)
+   allocate, allocate large blocks, collect everything, relax, or nothing at all. *)
 let token = Atomic.make 0
 let passes = int_of_string Sys.argv.(2)
 
 let wait =
   match Sys.argv.(1) with
   | "allocate" -> fun () -> ignore (Sys.opaque_identity (List.init 100 Fun.id))
+  | "large" -> fun () -> ignore (Sys.opaque_identity (Array.make 1000 0))
   | "collect" -> Gc.full_major
   | "relax" -> Domain.cpu_relax
   | _ -> ignore

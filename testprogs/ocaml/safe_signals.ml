@@ -7,6 +7,10 @@ let kept = ref [||]
 let () =
   let size = List.assoc Sys.argv.(1) [ ("small", 4); ("large", 1000); ("nothing", 0) ] in
   let wanted = int_of_string Sys.argv.(2) in
+  (* The recorder's patience goes by the pages in use, so use all of the minor heap first. *)
+  for _ = 1 to (Gc.get ()).minor_heap_size / 256 do
+    kept := Array.make 255 0
+  done;
   Sys.catch_break true;
   Sys.set_signal Sys.sigalrm (Signal_handle (fun _ -> incr ticks));
   if wanted > 0 then

@@ -31,6 +31,9 @@ static void break_in(struct pv_recorder *recorder, struct pv_tracee *thread, uin
 	uint64_t start = pv_clock_ns();
 	bool is_due = start >= recorder->next_preemption_ns &&
 		      quiet_ns >= pv_proc_own_pages(thread->tid) * PATIENCE_PER_PAGE_NS;
+	/* A look would lose count of the passes, so a distant safe point would never be reached. */
+	if (thread->approach.armed && !is_due)
+		return;
 	if (!pv_look_begin(&look, recorder, thread))
 		return;
 	if (!pv_spin_break(&look) && is_due && !pv_preempt(&look))
