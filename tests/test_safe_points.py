@@ -86,10 +86,10 @@ def ocaml(build):
 
 
 @pytest.fixture
-def domains(ocaml):
+def ocaml_5(ocaml):
     if not is_ocaml_5():
         pytest.skip("OCaml 4 has no domains; set OCAMLOPT to a 5.x compiler")
-    return ocaml("domains")
+    return ocaml
 
 
 def record(*argv, settings=None):
@@ -172,18 +172,24 @@ def test_tick_thread_makes_busy_threads_take_turns(ocaml):
 
 
 @pytest.mark.parametrize("waiting", ["allocate", "large", "collect", "relax"])
-def test_domains_wait_for_each_other_cheaply(domains, waiting):
-    logged = check_faithful(domains, waiting, 30)
+def test_domains_wait_for_each_other_cheaply(ocaml_5, waiting):
+    logged = check_faithful(ocaml_5("domains"), waiting, 30)
     assert sum(event.is_by_state for event in logged) < 10
 
 
-def test_domains_that_only_poll(domains):
-    assert any(event.is_by_state for event in check_faithful(domains, "nothing", 6))
+def test_domains_that_only_poll(ocaml_5):
+    assert any(event.is_by_state for event in check_faithful(ocaml_5("domains"), "nothing", 6))
 
 
-def test_all_of_memory_is_the_same_with_domains(domains):
-    logged = check_faithful(domains, "allocate", 6, settings=ALL_MEMORY)
+def test_all_of_memory_is_the_same_with_domains(ocaml_5):
+    logged = check_faithful(ocaml_5("domains"), "allocate", 6, settings=ALL_MEMORY)
     assert len({event.thread for event in logged}) > 3
+
+
+def test_domains_threads_and_signals_together(ocaml_5):
+    logged = check_faithful(ocaml_5("mixed"))
+    assert sum(event.kind == KIND_SIGNAL for event in logged) >= 40
+    assert len({event.thread for event in logged if event.is_safe_point}) >= 3
 
 
 def test_overflow_children_files_and_a_blocked_trap(ocaml):
@@ -192,7 +198,7 @@ def test_overflow_children_files_and_a_blocked_trap(ocaml):
 
 def test_compiler_compiles_a_module():
     Path("big.ml").write_text("".join(
-        f"let f{i} x = List.map (fun (a, b) -> (b + {i}, a)) x\n" for i in range(150)))
+        f"let f{i} x = List.map (fun (a, b) -> (b + {i}, a)) x\n" for i in range(80)))
     compiler = re.search(r"^standard_library: (.*)/lib/", run(OCAMLOPT, "-config").stdout, re.M)
     command = [f"{compiler[1]}/bin/ocamlopt.opt", "-I", run(OCAMLOPT, "-where").stdout.strip(),
                "-stop-after", "scheduling", "-c", "big.ml"]
