@@ -1,4 +1,4 @@
-"""Recording and tracing, against the native runs of Modules and of an OCaml program."""
+"""Recording and tracing, against the native runs of Modules and of two OCaml programs."""
 import json
 import os
 import shutil
@@ -72,6 +72,7 @@ def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
         report.amount(f"snapshots of {count:,}, given {BUDGET_MB} MB",
                       [snapshot_megabytes(build, folder, count)], "MB", BUDGET_MB)
     measure_ocaml(build, folder, rounds, report)
+    measure_ocaml_compiler(build, folder, rounds, report)
 
 
 def measure_ocaml(build: Path, folder: Path, rounds: int, report: Report) -> None:
@@ -91,6 +92,24 @@ def measure_ocaml(build: Path, folder: Path, rounds: int, report: Report) -> Non
              Case("replay", [str(build / "tests/tools/replay_to_end"), "run"],
                   lambda output: output.strip().isdigit())],
             folder, rounds, report)
+
+
+def measure_ocaml_compiler(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    """The opposite: it reads its CPU time around each pass over each function."""
+    library = subprocess.check_output(["ocamlopt.opt", "-where"], text=True).strip()
+    shutil.copy(Path(library) / "camlinternalFormat.ml", folder / "large.ml")
+    command = ["ocamlopt.opt", "-g", "-w", "-a", "-c", "large.ml"]
+    subprocess.run(command, cwd=folder, check=True)
+    expected = (folder / "large.o").read_bytes()
+
+    def is_right(_: str) -> bool:
+        compiled = (folder / "large.o").read_bytes()
+        (folder / "large.o").unlink()
+        return compiled == expected
+
+    record = [str(build / "provenance"), "record", "-o", "run", "--", *command]
+    both = [Case("native", command, is_right), Case("record", record, is_right)]
+    compare(" ".join(command), both, folder, rounds, report)
 
 
 def snapshot_megabytes(build: Path, folder: Path, count: int) -> float:
