@@ -153,3 +153,22 @@ def test_bigarrays_count_their_data(build, record):
     assert site["line"] == line_of("buffers", "make") and site["objects"] == 601
     # The one whose data is shared may have come to that before it is weighed.
     assert site["bytes"] - 601 * block in (600 * each, 601 * each)
+
+
+@pytest.mark.parametrize("flags", [(), ("-compact",)])
+def test_the_heap_is_right_or_partial_at_every_instruction(build, tmp_path, flags):
+    script = tmp_path / "steps.gdb"
+    script.write_text("""
+        while $pc != look_here
+          provenance census --json
+          stepi
+          if $pc == caml_garbage_collection
+            finish
+          end
+        end""")
+    censuses = documents(gdb("break look_here", "run", "finish", f"source {script}",
+                             args=[build_probed(build, "running", *flags)]).stdout)
+    cells = [row["objects"] for census in censuses if not census["partial"]
+             for row in census["types"] if row["type"] == "block:tag0:size3"]
+    assert len(cells) > 0.97 * len(censuses) > 200
+    assert cells == sorted(cells) and cells[-1] == cells[0] + 4

@@ -88,6 +88,7 @@ struct pv_ocaml_now {
 	struct pv_ocaml_range recent; /* the one that last had a pointer in it */
 	struct pv_map ephemerons, proxies, submodules;
 	struct pv_map blanks; /* bigarrays that are still being made, with the id of each maker */
+	bool was_unclear;     /* some word could not be told to be a block or not */
 	pv_addr unfinished;   /* a young block whose fields may not all have been written */
 };
 

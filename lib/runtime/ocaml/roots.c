@@ -185,7 +185,7 @@ struct pv_error *pv_ocaml_starts(struct pv_runtime *runtime, pv_start_vec *start
 		pv_ocaml_youngest(ocaml, domain);
 	pv_ocaml_each_root(&gathering.roots);
 	pv_ocaml_find_submodules(ocaml, starts);
-	if (gathering.roots.is_lost)
+	if (gathering.roots.is_lost || ocaml->now.was_unclear)
 		*caveat =
 			"A stack or a list of roots could not be read to its end, so what it holds "
 			"may be taken for garbage. Try another moment, such as the end of a "

@@ -86,9 +86,10 @@ const struct pv_ocaml_domain *pv_ocaml_young_owner(struct pv_ocaml *ocaml, pv_ad
 /* After a call of C, OCaml 4's code fetches the allocation pointer for itself. */
 static bool is_about_to_fetch(struct pv_ocaml *ocaml, pv_addr pc)
 {
-	const struct pv_ocaml_unit *unit = pv_ocaml_unit_at(ocaml, pc);
 	struct pv_ocaml_instruction instruction;
-	return unit && pv_ocaml_decode(&unit->text, pc, &instruction) &&
+	struct pv_section text;
+	return (pv_ocaml_unit_at(ocaml, pc) || pv_ocaml_in(ocaml->code.glue, pc)) &&
+	       pv_ocaml_text_at(ocaml, pc, &text) && pv_ocaml_decode(&text, pc, &instruction) &&
 	       instruction.is.mnemonic == ZYDIS_MNEMONIC_MOV &&
 	       pv_ocaml_operand_register(&instruction, 0) == PV_R15;
 }
@@ -107,6 +108,39 @@ static pv_addr past_unwritten(struct pv_ocaml *ocaml, pv_addr pc, pv_addr taken,
 	return taken;
 }
 
+static bool is_about_to_take(struct pv_ocaml *ocaml, pv_addr pc)
+{
+	struct pv_ocaml_instruction instruction;
+	struct pv_section text = {0};
+	pv_ocaml_text_at(ocaml, pc, &text);
+	for (int i = 0; i < 3 && pv_ocaml_decode(&text, pc, &instruction);
+	     i++, pc = instruction.next)
+		if (instruction.is.mnemonic == ZYDIS_MNEMONIC_SUB &&
+		    pv_ocaml_operand_register(&instruction, 0) == PV_R15)
+			return true;
+	return false;
+}
+
+/* The bytes that an allocation has taken, if it is on its way to the collector or back. */
+static uint64_t taken_in_vain(struct pv_ocaml *ocaml, const struct pv_ocaml_top *top)
+{
+	pv_addr pc = top->regs.r[PV_RIP], next = top->thread.regs.r[PV_RIP];
+	const struct pv_ocaml_unit *unit = pv_ocaml_unit_at(ocaml, pc);
+	struct pv_ocaml_instruction call;
+	uint64_t bytes = 0;
+	if (top->is_innermost && unit && pv_ocaml_decode(&unit->text, pc, &call) &&
+	    call.is.mnemonic == ZYDIS_MNEMONIC_CALL) {
+		pc = call.next;
+		next = pv_ocaml_branch_target(&call);
+	}
+	const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(ocaml, pc);
+	if (!frame || (pv_ocaml_in(ocaml->code.glue, next) && is_about_to_take(ocaml, next)))
+		return 0;
+	for (uint32_t i = 0; i < frame->allocation_count; i++)
+		bytes += OCAML_AT(frame->allocations[i] + 2);
+	return bytes;
+}
+
 pv_addr pv_ocaml_youngest(struct pv_ocaml *ocaml, const struct pv_ocaml_domain *domain)
 {
 	pv_addr youngest = pv_ocaml_word(ocaml, domain->state + ocaml->layout->state.young_ptr);
@@ -114,10 +148,17 @@ pv_addr pv_ocaml_youngest(struct pv_ocaml *ocaml, const struct pv_ocaml_domain *
 	pv_vec_each(top, &ocaml->now.tops) {
 		pv_addr pc = top->regs.r[PV_RIP], taken = top->regs.r[PV_R15];
 		if (!top->is_running || top->regs.r[PV_R14] != domain->state ||
-		    !pv_ocaml_in(domain->young, taken - 1) || is_about_to_fetch(ocaml, pc))
+		    is_about_to_fetch(ocaml, pc))
 			continue;
-		youngest = top->is_innermost ? past_unwritten(ocaml, pc, taken, domain->young.end)
-					     : taken;
+		/* An allocation that does not fit takes the pointer a little too far. */
+		if (taken + PV_PAGE_SIZE >= domain->young.start && taken <= domain->young.end &&
+		    !is_about_to_fetch(ocaml, top->thread.regs.r[PV_RIP]))
+			youngest = taken;
+		uint64_t in_vain = taken_in_vain(ocaml, top);
+		if (in_vain || !top->is_innermost)
+			youngest += in_vain;
+		else
+			youngest = past_unwritten(ocaml, pc, youngest, domain->young.end);
 	}
 	return PV_MIN(PV_MAX(youngest, domain->young.start), domain->young.end);
 }
@@ -157,9 +198,11 @@ pv_addr pv_ocaml_likely_block(struct pv_ocaml *ocaml, uint64_t word)
 {
 	pv_addr block = 0;
 	pv_ocaml_find_spaces(ocaml);
-	if (pv_ocaml_space(ocaml, word) < PV_OCAML_YOUNG ||
-	    pv_ocaml_find_block(ocaml, word, &block) != PV_OCAML_FOUND ||
-	    pv_ocaml_whole_block(ocaml, word) != block)
+	if (pv_ocaml_space(ocaml, word) < PV_OCAML_YOUNG)
+		return 0;
+	enum pv_ocaml_finding finding = pv_ocaml_find_block(ocaml, word, &block);
+	ocaml->now.was_unclear |= finding == PV_OCAML_UNCLEAR;
+	if (finding != PV_OCAML_FOUND || pv_ocaml_whole_block(ocaml, word) != block)
 		return 0;
 	bool is_old = pv_ocaml_space(ocaml, word) == PV_OCAML_OLD;
 	return is_old && ocaml->major->is_doomed(ocaml, block, pv_ocaml_header(ocaml, block))

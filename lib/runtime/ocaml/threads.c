@@ -57,6 +57,18 @@ static void guess_registers(struct pv_ocaml_roots *roots, const struct pv_regs *
 			guess(roots, 0, regs->r[pv_ocaml_registers[i]], regs->r[PV_RIP]);
 }
 
+/* On the way back from the collector, some registers are still where they were saved. */
+static void guess_saved(struct pv_ocaml_roots *roots, const struct pv_ocaml_top *top,
+			const struct pv_ocaml_frame *frame)
+{
+	struct pv_ocaml *ocaml = roots->slots.ocaml;
+	pv_addr saved = pv_ocaml_word(ocaml, top->regs.r[PV_R14] + ocaml->layout->state.gc_regs);
+	for (size_t i = 0; i < frame->live_count; i++)
+		if (pv_ocaml_live(frame, i) % 2)
+			guess(roots, 0, pv_ocaml_field(ocaml, saved, pv_ocaml_live(frame, i) / 2),
+			      top->regs.r[PV_RIP]);
+}
+
 /* Gives the first frame that has a descriptor. */
 static bool guess_running_frame(struct pv_ocaml_roots *roots, const struct pv_ocaml_top *top,
 				struct pv_ocaml_caller *caller)
@@ -67,8 +79,12 @@ static bool guess_running_frame(struct pv_ocaml_roots *roots, const struct pv_oc
 	*caller = (struct pv_ocaml_caller){pc, sp, 0};
 	if (!top->is_innermost)
 		guess_registers(roots, &top->thread.regs, UINT64_MAX);
-	if (!top->is_innermost && pv_ocaml_frame_at(ocaml, pc))
+	const struct pv_ocaml_frame *frame =
+		top->is_innermost ? NULL : pv_ocaml_frame_at(ocaml, pc);
+	if (frame) {
+		guess_saved(roots, top, frame);
 		return true;
+	}
 	if (!pv_ocaml_unwind(ocaml, &unwinder))
 		return false;
 	*caller = (struct pv_ocaml_caller){unwinder.regs.r[PV_RIP], unwinder.regs.r[PV_RSP], 0};

@@ -1,0 +1,70 @@
+"""OCaml's own compiler as a real program, and the programs that are refused."""
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import OCAMLOPT, TESTPROGS, provenance, query, run
+from ocaml_probe import WORD, ask_all, figures
+
+
+def ocaml_tool(name):
+    library = Path(run(OCAMLOPT, "-where").stdout.strip())
+    return shutil.which(name, path=f"{library.parent.parent}/bin")
+
+
+@pytest.fixture(scope="module")
+def compiler(tmp_path_factory):
+    """Gives the recording, and the counters that the runtime printed as it ended."""
+    folder = tmp_path_factory.mktemp("compiler")
+    library = Path(run(OCAMLOPT, "-where").stdout.strip())
+    shutil.copy(library / "format.ml", folder / "large.ml")
+    result = provenance("record", "-o", "run", "--", ocaml_tool("ocamlopt.opt"), "-g", "-c",
+                        "-S", "-stop-after", "scheduling", "large.ml", cwd=folder,
+                        env={"OCAMLRUNPARAM": "v=0x400", "OCAMLLIB": library})
+    printed = "".join(f"gc {line.replace(':', '')}\n" for line in result.stderr.splitlines())
+    return folder / "run", figures(printed, "gc")
+
+
+def test_the_compiler(compiler):
+    target, printed = compiler
+    answers = ask_all(target, {"stats": "stats", "roots": "roots --limit 9999",
+                               "sites": "sites --samples 500"}, "--at", "exit")
+    assert not any(answer["partial"] or answer["warnings"] for answer in answers.values())
+    counters = answers["stats"]["counters"]
+    for name in "minor_collections", "major_collections", "promoted_words", "major_words":
+        assert counters[name] == printed[name]
+    assert 0 < answers["roots"]["bytes"] <= (counters["live_words"] + 256 * 1024) * WORD
+    assert "Lexer.comment_list" in {root["name"] for root in answers["roots"]["roots"]}
+
+    sites = answers["sites"]["sites"][:5]
+    traces = ask_all(target, {n: f"trace {site['example']}" for n, site in enumerate(sites)},
+                     "--at", "exit")
+    assert [(trace["blame"]["file"], trace["blame"]["line"]) for trace in traces.values()] == [
+        (site["file"], site["line"]) for site in sites]
+
+
+def refusal(program, tmp_path):
+    provenance("record", "-o", tmp_path / "run", "--", program)
+    error = query("census", tmp_path / "run", status=1)["error"]
+    assert error["code"] == "unsupported"
+    return error["message"]
+
+
+@pytest.mark.parametrize("flags", [(), ("-custom",)])
+def test_bytecode_is_refused(tmp_path, flags):
+    shutil.copy(TESTPROGS / "ocaml/globals.ml", tmp_path)
+    run(OCAMLOPT.replace("ocamlopt", "ocamlc"), *flags, "globals.ml", "-o", "program", cwd=tmp_path)
+    assert "bytecode" in refusal(tmp_path / "program", tmp_path)
+
+
+def test_another_version_is_refused_unless_its_layout_is_assumed(build, tmp_path):
+    version = run(OCAMLOPT, "-version").stdout.strip()
+    other, program = f"9{version[1:]}", tmp_path / "program"
+    program.write_bytes(build("ocaml/buffers.ml").read_bytes().replace(
+        f"{version}\0".encode(), f"{other}\0".encode()))
+    program.chmod(0o755)
+    assert f"OCaml {other}" in refusal(program, tmp_path)
+    census = query("census", tmp_path / "run", "--at", "exit",
+                   "--assume-layout", version.rpartition(".")[0])
+    assert census["objects"] > 100_000 and other in census["warnings"][0]
