@@ -17,6 +17,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import ocaml_probe
 import origins
 from harness import BUILD, SOURCE, gdb, run
 
@@ -265,6 +266,23 @@ def test_roots_and_referents_lead_to_every_object(opened, modules, core, kind):
     assert [each.size for each in listed] == [24] * COUNT
     assert target.find("Module@7") == listed[6] and target.find("$rdi") in listed
     assert not target.call("last_notes").partial
+
+
+def test_ocaml_roots_referents_and_events(opened, build, record):
+    recording = record(ocaml_probe.build_probed(build, "origins"))
+    target = opened(recording.directory, f"{STOP}:2")
+    pending, reached = [root.object for root in target.list("roots")], {}
+    while pending:
+        if (each := pending.pop()) and reached.setdefault(each.address, each) is each:
+            pending += [edge.object for edge in target.list("referents", each.id)
+                        if edge.kind != "weak"]
+    assert target.list("objects", None) == [each for _, each in sorted(reached.items())
+                                            if each.storage != "static"]
+    seen = ocaml_probe.sightings(recording.stdout)["merged-first"]
+    events = target.list("events", [f"--object={seen[-1].address:#x}"])
+    birth, *moves = (event for event in events if event.kind in (BIRTH, MOVE))
+    assert birth.birth.allocation.line == ocaml_probe.line_of("origins", "merged-first")
+    assert (birth.new, moves[0].new, moves[-1].new) == tuple(each.address for each in seen[1:])
 
 
 def test_a_callback_may_trace_and_the_list_goes_on(opened, modules):

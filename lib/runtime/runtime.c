@@ -8,6 +8,8 @@
 
 #include "runtime/ghc/detect.h"
 #include "runtime/ocaml/detect.h"
+#include "runtime/ocaml/safe_point.h"
+#include "runtime/safe_point.h"
 
 static const struct {
 	const char *language;
@@ -15,11 +17,13 @@ static const struct {
 	 */
 	struct pv_error *(*detect)(struct pv_target *target, struct pv_symbols *symbols,
 				   const char *assumed, struct pv_runtime **runtime);
-	const char
-		*markers[2]; /* strings that such a program has, however it is linked or stripped */
+	/* NULL if each collection makes system calls anyway. */
+	bool (*safe_point)(struct pv_symbols *symbols, struct pv_safe_point *point);
+	/* Strings that such a program has, however it is linked or stripped. */
+	const char *markers[2];
 } runtimes[] = {
-	{"Haskell", pv_ghc_detect, {"GHCRTS", "libHSrts"}},
-	{"OCaml", pv_ocaml_detect, {"OCAMLRUNPARAM", "libasmrun"}},
+	{"Haskell", pv_ghc_detect, NULL, {"GHCRTS", "libHSrts"}},
+	{"OCaml", pv_ocaml_detect, pv_ocaml_safe_point, {"OCAMLRUNPARAM", "libasmrun"}},
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
@@ -35,8 +39,17 @@ struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *
 		PV_ERR_NO_RUNTIME,
 		"This is not a Haskell program, nor a native OCaml one: it has the runtime system "
 		"of neither, and so no heap to examine. If it is a script or a launcher, use the "
-		"executable that it "
-		"starts.");
+		"executable that it starts.");
+}
+
+bool pv_safe_point_find(struct pv_symbols *symbols, struct pv_safe_point *point)
+{
+	for (size_t i = 0; i < PV_COUNT(runtimes); i++) {
+		*point = (struct pv_safe_point){0};
+		if (runtimes[i].safe_point && runtimes[i].safe_point(symbols, point))
+			return true;
+	}
+	return false;
 }
 
 static const char *language_in(const void *bytes, size_t size)
