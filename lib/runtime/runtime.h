@@ -64,8 +64,8 @@ struct pv_holder {
 
 enum pv_edge_kind {
 	PV_EDGE_STRONG,
-	PV_EDGE_INERT, /* strong, but to a static object that keeps nothing alive: not walked */
-	PV_EDGE_KEYED, /* keeps its target only while `key` is live */
+	PV_EDGE_INERT,	      /* strong, but not walked: the target is a root's, or keeps nothing */
+	PV_EDGE_KEYED,	      /* keeps its target only while `key` is live */
 	PV_EDGE_CONSERVATIVE, /* a word that points at an object, but may be stale or a number */
 	PV_EDGE_WEAK
 };
@@ -249,6 +249,12 @@ struct pv_runtime_ops {
 	/* Gives their number. Probes that are often hit come only with their own `exit_status`. */
 	size_t (*limits)(struct pv_runtime *runtime, int exit_status,
 			 struct pv_limit limits[PV_MAX_LIMITS]);
+	/*
+	 * Where objects are given memory that a collection's figures leave out, and the register
+	 * that has its size. False if there is no such place. May be NULL.
+	 */
+	bool (*external_source)(struct pv_runtime *runtime, struct pv_probe *probe,
+				enum pv_reg *bytes);
 	/*
 	 * By its name in the source, and with `own_only` not in a library. PV_ERR_NO_MOMENT says
 	 * why there is none, and PV_ERR_AMBIGUOUS lists several.

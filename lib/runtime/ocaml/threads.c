@@ -6,10 +6,6 @@
 
 #define MOST_THREADS (1 << 20)
 #define MOST_RUNNING_SLOTS 4096
-/* What CAMLparam and CAMLlocal link together. */
-#define LOCALS_TABLE_COUNT OCAML_AT(1)
-#define LOCALS_ITEM_COUNT OCAML_AT(2)
-#define LOCALS_TABLES OCAML_AT(3)
 #define MOST_TABLES 5
 /* Of an entry of OCaml 5's table of threads by domain, which has pthread's types in it. */
 #define THREAD_TABLE_STRIDE OCAML_AT(13)
@@ -31,11 +27,11 @@ static void each_local(struct pv_ocaml_roots *roots, pv_addr locals)
 {
 	struct pv_ocaml *ocaml = roots->slots.ocaml;
 	for (uint64_t steps = 0; locals && steps < MOST_THREADS; steps++) {
-		uint64_t tables =
-			PV_MIN(pv_ocaml_word(ocaml, locals + LOCALS_TABLE_COUNT), MOST_TABLES);
-		uint64_t items = pv_ocaml_word(ocaml, locals + LOCALS_ITEM_COUNT);
+		uint64_t tables = PV_MIN(pv_ocaml_word(ocaml, locals + OCAML_LOCALS_TABLE_COUNT),
+					 MOST_TABLES);
+		uint64_t items = pv_ocaml_word(ocaml, locals + OCAML_LOCALS_ITEM_COUNT);
 		for (uint64_t i = 0; i < tables; i++) {
-			pv_addr table = pv_ocaml_field(ocaml, locals + LOCALS_TABLES, i);
+			pv_addr table = pv_ocaml_field(ocaml, locals + OCAML_LOCALS_TABLES, i);
 			for (uint64_t j = 0;
 			     j < items && pv_memory_at(&ocaml->memory, table + OCAML_AT(j)); j++)
 				pv_ocaml_root_at(roots, table + OCAML_AT(j), PV_OCAML_C_LOCAL);
@@ -61,6 +57,18 @@ static void guess_registers(struct pv_ocaml_roots *roots, const struct pv_regs *
 			guess(roots, 0, regs->r[pv_ocaml_registers[i]], regs->r[PV_RIP]);
 }
 
+/* On the way back from the collector, some registers are still where they were saved. */
+static void guess_saved(struct pv_ocaml_roots *roots, const struct pv_ocaml_top *top,
+			const struct pv_ocaml_frame *frame)
+{
+	struct pv_ocaml *ocaml = roots->slots.ocaml;
+	pv_addr saved = pv_ocaml_word(ocaml, top->regs.r[PV_R14] + ocaml->layout->state.gc_regs);
+	for (size_t i = 0; i < frame->live_count; i++)
+		if (pv_ocaml_live(frame, i) % 2)
+			guess(roots, 0, pv_ocaml_field(ocaml, saved, pv_ocaml_live(frame, i) / 2),
+			      top->regs.r[PV_RIP]);
+}
+
 /* Gives the first frame that has a descriptor. */
 static bool guess_running_frame(struct pv_ocaml_roots *roots, const struct pv_ocaml_top *top,
 				struct pv_ocaml_caller *caller)
@@ -71,8 +79,12 @@ static bool guess_running_frame(struct pv_ocaml_roots *roots, const struct pv_oc
 	*caller = (struct pv_ocaml_caller){pc, sp, 0};
 	if (!top->is_innermost)
 		guess_registers(roots, &top->thread.regs, UINT64_MAX);
-	if (!top->is_innermost && pv_ocaml_frame_at(ocaml, pc))
+	const struct pv_ocaml_frame *frame =
+		top->is_innermost ? NULL : pv_ocaml_frame_at(ocaml, pc);
+	if (frame) {
+		guess_saved(roots, top, frame);
 		return true;
+	}
 	if (!pv_ocaml_unwind(ocaml, &unwinder))
 		return false;
 	*caller = (struct pv_ocaml_caller){unwinder.regs.r[PV_RIP], unwinder.regs.r[PV_RSP], 0};
