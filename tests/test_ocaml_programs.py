@@ -9,8 +9,9 @@ from ocaml_probe import WORD, ask_all, figures
 
 
 def ocaml_tool(name):
+    """The program itself, where OCAMLOPT may be a script."""
     library = Path(run(OCAMLOPT, "-where").stdout.strip())
-    return shutil.which(name, path=f"{library.parent.parent}/bin")
+    return shutil.which(name, path=":".join(f"{folder}/bin" for folder in library.parents))
 
 
 @pytest.fixture(scope="module")

@@ -65,8 +65,10 @@ def test_each_way_of_allocating(traces, seen, name):
     trace = traces[name]
     check_journey(trace, seen[name])
     assert trace["type"].startswith(TYPES[name]) and trace["allocation"]["type"] == trace["type"]
-    assert (trace["blame"]["file"], trace["blame"]["line"]) == (
-        "origins.ml", line_of("origins", name))
+    blame = trace["blame"]
+    # The compiler gives no line to the call that makes a recursive value.
+    line = blame["last_line"] if name == "recursive" else blame["line"]
+    assert (blame["file"], line) == ("origins.ml", line_of("origins", name))
     assert (trace["partial"], trace["warnings"]) == (False, [])
 
 
@@ -83,6 +85,7 @@ def test_stacks(traces):
                                     "Origins"]
     assert traces["inlined"]["allocation"]["stack"][1]["line"] == line_of("origins",
                                                                           "inlined caller")
+    assert (functions("closure")[0], functions("mutual")[0]) == ("Origins.adder", "Origins.mutual")
     assert functions("stub") == ["pair_from_c", "Origins.primitive_cases", "Origins"]
     assert functions("callback")[1:] == ["hold_while", "Origins.primitive_cases", "Origins"]
     assert functions("library")[0].startswith("Stdlib.List.init")

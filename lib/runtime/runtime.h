@@ -234,7 +234,10 @@ struct pv_runtime_ops {
 				   pv_addr slot, struct pv_holder *holder);
 
 	void (*place)(struct pv_runtime *runtime, pv_addr pc, struct pv_place *place);
-	/* Appends up to `limit` frames of the thread's stack, from its pc outward. */
+	/*
+	 * Appends up to `limit` frames of the thread's stack, from its pc outward. One that cannot
+	 * be followed to its end may finish with a frame that has no pc.
+	 */
 	struct pv_error *(*stack)(struct pv_runtime *runtime, const struct pv_thread *thread,
 				  size_t limit, pv_place_vec *frames);
 

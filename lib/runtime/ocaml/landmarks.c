@@ -110,7 +110,7 @@ static void find_in_5(struct pv_ocaml *ocaml)
 	code->promoter = pv_ocaml_extent(ocaml, "caml_empty_minor_heap_promote");
 	code->compactor = pv_ocaml_extent(ocaml, "caml_compact_heap");
 	code->starts[PV_OCAML_MINOR] = code->promoter.start;
-	code->ends[PV_OCAML_MINOR] = pv_ocaml_symbol(ocaml, "caml_empty_minor_heap_domain_clear");
+	code->ends[PV_OCAML_MINOR] = pv_ocaml_symbol(ocaml, "caml_final_empty_young");
 	code->ends[PV_OCAML_MAJOR] = pv_ocaml_symbol(ocaml, "caml_cycle_heap");
 	code->starts[PV_OCAML_COMPACTION] = code->compactor.start;
 	code->ends[PV_OCAML_COMPACTION] =

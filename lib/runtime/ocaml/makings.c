@@ -70,8 +70,13 @@ static void read_makings(struct pv_ocaml *ocaml, struct pv_ocaml_function *funct
 		} else if (reading.left &&
 			   stores_header(&instruction,
 					 reading.frame->allocations[reading.left - 1] + 1U)) {
-			struct pv_ocaml_making making = {pc, reading.taken, function->code.end,
-							 --reading.left, reading.frame};
+			struct pv_ocaml_making making = {
+				pc,
+				reading.taken,
+				function->code.end,
+				--reading.left,
+				reading.frame,
+				pv_ocaml_tag(instruction.operands[1].imm.value.u) == OCAML_CLOSURE};
 			pv_ocaml_allocated(ocaml, pv_vec_push(&function->makings, making));
 		}
 	}

@@ -48,23 +48,35 @@ static bool ends_with(const char *text, const char *end)
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
-/* The scope of the function's own code, if that agrees with its symbol. */
-static const char *scope_of(struct pv_ocaml *ocaml, const struct pv_ocaml_function *function,
+/* The scope of the unit's own text that a call or an allocation is in. */
+static bool outermost_scope(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit,
+			    const struct pv_ocaml_frame *frame, struct pv_ocaml_scope *scope)
+{
+	bool found = false;
+	*scope = (struct pv_ocaml_scope){.outer = pv_ocaml_debug_of(frame, 0)};
+	while (scope->outer && (found = pv_ocaml_scope(ocaml, unit, scope->outer, scope)))
+		continue;
+	return found;
+}
+
+/* The shortest scope in the function's code that agrees with its symbol. */
+static const char *scope_of(struct pv_ocaml *ocaml, struct pv_ocaml_function *function,
 			    const char *stem)
 {
 	const struct pv_ocaml_unit *unit = function->unit;
+	const char *best = NULL;
 	for (size_t i = pv_vec_count_up_to(&unit->frames, function->code.start);
 	     i < unit->frames.count && unit->frames.items[i].return_address <= function->code.end;
 	     i++) {
-		struct pv_ocaml_scope scope = {
-			.outer = pv_ocaml_debug_of(&unit->frames.items[i], 0)};
-		bool found = false;
-		while (scope.outer && (found = pv_ocaml_scope(ocaml, unit, scope.outer, &scope)))
+		struct pv_ocaml_scope scope;
+		if (!outermost_scope(ocaml, unit, &unit->frames.items[i], &scope))
 			continue;
-		if (found && (!stem || ends_with(scope.name, stem) || !strcmp(stem, ANONYMOUS)))
-			return pv_ocaml_source_name(ocaml, scope.name);
+		function->line = function->line ? PV_MIN(function->line, scope.line) : scope.line;
+		if ((!stem || ends_with(scope.name, stem) || !strcmp(stem, ANONYMOUS)) &&
+		    (!best || strlen(scope.name) < strlen(best)))
+			best = scope.name;
 	}
-	return NULL;
+	return best ? pv_ocaml_source_name(ocaml, best) : NULL;
 }
 
 static void name_function(struct pv_ocaml *ocaml, struct pv_ocaml_function *function)
@@ -84,7 +96,10 @@ static void name_function(struct pv_ocaml *ocaml, struct pv_ocaml_function *func
 	function->name = scope_of(ocaml, function, stem);
 	if (!function->name && stem)
 		function->name = pv_ocaml_string(ocaml, "%s.%s", unit->name, stem);
-	function->is_anonymous = function->name && ends_with(function->name, ANONYMOUS);
+	function->is_anonymous = stem && !strcmp(stem, ANONYMOUS);
+	/* A lazy value or a partial application may have the scope of the code around it. */
+	if (function->is_anonymous && !ends_with(function->name, ")"))
+		function->name = pv_ocaml_string(ocaml, "%s." ANONYMOUS, function->name);
 }
 
 struct pv_ocaml_function *pv_ocaml_function_at(struct pv_ocaml *ocaml, pv_addr pc)
@@ -171,6 +186,26 @@ static void place_in_c(struct pv_ocaml *ocaml, pv_addr pc, struct pv_place *plac
 			    !strncmp(name, "caml_thread_", 12) || !strncmp(name, "re_", 3);
 }
 
+/*
+ * Where the compiler made up a call or an allocation, DWARF has the line of the code before it. The
+ * line that it stands for may be any up to that of the next one.
+ */
+static unsigned last_line_at(struct pv_ocaml *ocaml, const struct pv_ocaml_function *function,
+			     pv_addr pc, unsigned line)
+{
+	const struct pv_ocaml_unit *unit = function->unit;
+	const struct pv_ocaml_frame *frame = pv_ocaml_frame_at(ocaml, pc + 1);
+	struct pv_ocaml_scope scope;
+	unsigned next = 0;
+	if (!frame || pv_ocaml_debug_of(frame, 0))
+		return 0;
+	while (++frame < unit->frames.items + unit->frames.count &&
+	       frame->return_address <= function->code.end)
+		if (outermost_scope(ocaml, unit, frame, &scope) && scope.line > line)
+			next = next ? PV_MIN(next, scope.line) : scope.line;
+	return next;
+}
+
 /* By symbols and DWARF, which know nothing of inlining. */
 static void plain_place(struct pv_ocaml *ocaml, pv_addr pc, struct pv_place *place)
 {
@@ -191,6 +226,7 @@ static void plain_place(struct pv_ocaml *ocaml, pv_addr pc, struct pv_place *pla
 	if (function && pv_symbols_source(ocaml->runtime.symbols, pc, &source)) {
 		place->file = source.file;
 		place->line = source.line;
+		place->last_line = last_line_at(ocaml, function, pc, source.line);
 	}
 	pv_ocaml_allocated(ocaml, pv_map_remember(&ocaml->places, pc, place, sizeof(*place)));
 }
@@ -222,6 +258,23 @@ static struct noted read_name(struct pv_ocaml *ocaml, const char *name, bool in_
 	return noted;
 }
 
+/* The making of a closure is marked with the scope of its code, and not with that of its maker. */
+static const char *maker_of(struct pv_ocaml *ocaml, const char *scope, const char *function,
+			    bool is_inlined, const struct pv_ocaml_unit *unit)
+{
+	const char *last = ends_with(scope, ")") ? strrchr(scope, '(') : strrchr(scope, '.');
+	last -= last && last > scope && *last == '(';
+	if (!last || !function)
+		return scope;
+	const char *around = pv_ocaml_string(ocaml, "%.*s", (int)(last - scope), scope);
+	const char *own = strrchr(function, '.'), *outer = strrchr(around, '.');
+	if (function == unit->name)
+		return ends_with(scope, ANONYMOUS) || (outer && !isupper((unsigned char)outer[1]))
+			       ? around
+			       : scope;
+	return is_inlined || (own && ends_with(around, own)) ? around : function;
+}
+
 const uint8_t *pv_ocaml_place_of(struct pv_ocaml *ocaml, pv_addr pc, bool is_return,
 				 const uint8_t *debug, struct pv_place *place)
 {
@@ -235,7 +288,13 @@ const uint8_t *pv_ocaml_place_of(struct pv_ocaml *ocaml, pv_addr pc, bool is_ret
 	place->line = scope.line;
 	if (isupper((unsigned char)*scope.name)) {
 		struct noted noted = read_name(ocaml, scope.name, unit->is_users);
-		place->function = noted.function;
+		const struct pv_ocaml_making *making =
+			is_return ? NULL : pv_ocaml_making_at(ocaml, pc);
+		bool is_closure = making && making->pc == pc && making->is_closure &&
+				  debug == pv_ocaml_debug_of(making->frame, making->index);
+		place->function = is_closure ? maker_of(ocaml, noted.function, place->function,
+							scope.outer, unit)
+					     : noted.function;
 		place->module = NULL;
 		place->is_users = noted.is_users;
 	}

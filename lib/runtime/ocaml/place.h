@@ -10,12 +10,14 @@ struct pv_ocaml_making {
 	pv_addr from, until; /* the code in which the allocation is taken, and not yet filled in */
 	uint32_t index;	     /* in the frame's allocations, which are made from the last */
 	const struct pv_ocaml_frame *frame;
+	bool is_closure;
 };
 
 struct pv_ocaml_function {
 	struct pv_ocaml_range code;
 	struct pv_ocaml_unit *unit;
 	const char *name, *symbol;
+	unsigned line; /* of its first call or allocation, or 0 */
 	bool is_anonymous, knows_makings;
 	PV_VEC(struct pv_ocaml_making) makings; /* by address */
 };

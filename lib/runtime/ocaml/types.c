@@ -105,8 +105,11 @@ static uint64_t new_closure_type(struct pv_ocaml *ocaml, pv_addr code, bool is_p
 	pv_ocaml_place_of(ocaml, code, false, NULL, &place);
 	const char *name = pv_ocaml_string(ocaml, "closure:%s%s", is_partial ? "partial:" : "",
 					   function->name);
-	if (function->is_anonymous && place.line)
-		name = pv_ocaml_string(ocaml, "%s:%u", name, place.line);
+	unsigned line = place.line ? place.line : function->line;
+	if (function->is_anonymous && line)
+		name = pv_ocaml_string(ocaml, "%s:%u", name, line);
+	else if (function->is_anonymous)
+		name = pv_ocaml_string(ocaml, "%s:%s", name, function->symbol);
 	return add_type(ocaml, (struct pv_ocaml_type){name, "closure", OCAML_CLOSURE, code});
 }
 
