@@ -8,6 +8,8 @@
 #include "analysis/texts.h"
 
 #define SAMPLES_OVER_TIME 4000
+/* With more draws to a byte than this, it pays to wait and see which objects survive. */
+#define DENSE_DRAWS (1.0 / 2048)
 #define FULL_POINTS 44
 #define WALKED_POINTS 16
 /* The work is limited by size and not by time, so that the answer is always the same. */
@@ -153,22 +155,22 @@ static struct pv_error *draw_extent(struct cohort *cohort, const struct pv_exten
 }
 
 /* The moment may lie in the middle of a window, which is then drawn from in two parts. */
-static struct pv_error *draw_young(struct cohort *cohort, bool is_closing)
+static struct pv_error *draw_young(struct cohort *cohort, const struct pv_turn *turn)
 {
 	const struct pv_profile_options *options = cohort->profiler->options;
 	const pv_extent_vec *young;
-	uint64_t collections, bytes = 0;
+	uint64_t collections, bytes = turn->dead_bytes;
 	if (!cohort->window || (cohort->is_past && !options->over_time))
 		return NULL;
 	PV_TRY(cohort->runtime->ops->collections(cohort->runtime, &collections));
 	PV_TRY(cohort->ops->young(cohort->turnover, &young));
 	pv_vec_each(extent, young) {
 		bytes += extent->end - extent->start + extent->external;
-		PV_TRY(draw_extent(cohort, extent, collections));
+		PV_TRY(draw_extent(cohort, extent, collections - turn->is_late));
 	}
 	cohort->allocated_bytes += bytes - cohort->window_bytes;
 	cohort->window_bytes = bytes;
-	if (is_closing)
+	if (turn->turns & PV_TURN_OPEN)
 		return thin_out(cohort);
 	if (!pv_vec_reserve(&cohort->seen, young->count))
 		return pv_error_no_memory();
@@ -275,13 +277,14 @@ static bool is_due(const struct cohort *cohort, uint64_t gc, uint64_t last, unsi
 }
 
 /* A heap that is seldom collected in full is small, and so is cheap to walk. */
-static struct pv_error *walk_if_due(struct cohort *cohort)
+static struct pv_error *walk_if_due(struct cohort *cohort, unsigned uncounted)
 {
 	struct pv_collection last;
 	struct pv_graph *graph;
 	uint64_t gc;
 	PV_TRY(cohort->runtime->ops->collections(cohort->runtime, &gc));
-	if (!is_due(cohort, gc + 1, PV_MAX(cohort->last_walked_point, cohort->last_full_point),
+	gc += uncounted;
+	if (!is_due(cohort, gc, PV_MAX(cohort->last_walked_point, cohort->last_full_point),
 		    WALKED_POINTS))
 		return NULL;
 	PV_TRY(cohort->runtime->ops->last_collection(cohort->runtime, &last));
@@ -289,21 +292,25 @@ static struct pv_error *walk_if_due(struct cohort *cohort)
 		return NULL;
 	PV_TRY(pv_heap_graph(cohort->profiler->heap, &graph));
 	cohort->walked_bytes += graph->total.bytes;
-	cohort->last_walked_point = gc + 1;
-	return graph->caveat || graph->unreadable ? NULL : add_point(cohort, gc + 1, graph);
+	cohort->last_walked_point = gc;
+	return graph->caveat || graph->unreadable ? NULL : add_point(cohort, gc, graph);
 }
 
 static struct pv_error *take_turn(struct cohort *cohort, const struct pv_stop *stop)
 {
-	struct pv_turn turn = {.turns = cohort->turns->probes[stop->probe].turns};
+	struct pv_turn turn = {.turns = cohort->turns->probes[stop->probe].turns,
+			       .wants_survivors = !cohort->profiler->options->allocated &&
+						  cohort->draw.threshold > DENSE_DRAWS};
 	bool may_open = turn.turns & PV_TURN_OPEN;
 	PV_TRY(cohort->ops->turn(cohort->turnover, stop->probe, &stop->thread, &turn));
 	if (turn.turns & PV_TURN_CLOSE)
-		PV_TRY(draw_young(cohort, turn.turns & PV_TURN_OPEN));
-	if (turn.heap_is_whole && cohort->window)
-		PV_TRY(walk_if_due(cohort));
+		PV_TRY(draw_young(cohort, &turn));
+	if (turn.heap_is_whole && !turn.is_late && cohort->window)
+		PV_TRY(walk_if_due(cohort, 1));
 	if (turn.turns & PV_TURN_SETTLE)
 		PV_TRY(settle(cohort, &turn));
+	if (turn.heap_is_whole && turn.is_late && cohort->window)
+		PV_TRY(walk_if_due(cohort, 0));
 	if (turn.ends_marking)
 		cohort->unsettled_point = 0;
 	if ((turn.is_full || turn.begins_marking) && turn.gc != cohort->last_walked_point &&
@@ -402,7 +409,7 @@ static struct pv_error *look_at_moment(struct cohort *cohort)
 	struct pv_instances instances = {0};
 	struct pv_graph *graph = cohort->graph;
 	uint64_t gc;
-	PV_TRY(draw_young(cohort, false));
+	PV_TRY(draw_young(cohort, &(struct pv_turn){0}));
 	if (options->type)
 		PV_TRY(pv_instances_init(&instances, graph, options->type));
 	struct pv_error *error = find_live(cohort, graph, &instances);

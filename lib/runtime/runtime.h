@@ -175,6 +175,9 @@ struct pv_collection {
 	uint64_t allocated_so_far, copied_so_far;
 	/* Where old garbage is freed bit by bit: how much has been, since the program began. */
 	uint64_t swept_bytes;
+	/* There, at the end of a cycle: all of that was dead just after the Nth such end before it.
+	 */
+	unsigned sweep_lag;
 	uint64_t young_bytes;	  /* of `live_bytes`: in a generation that it left for later */
 	uint64_t unmovable_bytes; /* of `live_bytes` */
 	uint64_t heap_bytes;

@@ -25,6 +25,12 @@ struct pv_turn_probe {
 struct pv_turn {
 	unsigned turns;
 	bool heap_is_whole; /* it can be walked */
+	/*
+	 * A turn may come with the wish for survivors alone. A runtime may grant it by closing the
+	 * window late, once its collection is counted, and leaving the dead out of `young`.
+	 */
+	bool wants_survivors, is_late;
+	uint64_t dead_bytes;
 	/* Of a collection that settles. */
 	uint64_t gc;
 	unsigned youngest, oldest; /* the generations whose fates it decides */

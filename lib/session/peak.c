@@ -9,6 +9,12 @@
 /* The work is limited by size and not by time, so that the answer is always the same. */
 #define FEWEST_WALKS 4
 
+/* Rough costs, by which the recorded time limits the work in the same way on any machine. */
+#define QUICKEST_WALK_NS UINT64_C(5000000)
+#define LONGEST_SEEK_NS UINT64_C(60000000)
+#define WALK_NS_PER_BYTE 2
+#define LEAST_PATIENCE_NS UINT64_C(300000000)
+
 struct budget {
 	int walks;
 	uint64_t bytes;
@@ -100,9 +106,35 @@ static struct pv_error *settle(struct pv_survey *survey)
 	}
 }
 
+/*
+ * Where no collection is full, a steady heap has rivals everywhere. So this ends once the walks
+ * that have found nothing much larger would take a good part of the recorded run's time.
+ */
+static struct pv_error *settle_among_many(struct pv_survey *survey)
+{
+	uint64_t run_ns = survey->reached.time_ns, idle_ns = 0;
+	uint64_t seek_ns = QUICKEST_WALK_NS + PV_MIN(run_ns / 2, LONGEST_SEEK_NS);
+	int most = (survey->timeline->cheap_steps ? for_a_rival : for_any).walks;
+	for (int walks = 0, idle = 0; walks < most; walks++) {
+		struct pv_candidate *next = next_to_walk(survey);
+		uint64_t best = survey->best;
+		if (!next)
+			break;
+		idle_ns += seek_ns + WALK_NS_PER_BYTE * PV_MIN(best, next->in_heap);
+		if (walks && idle_ns > PV_MAX(run_ns / 4, LEAST_PATIENCE_NS) &&
+		    (idle >= FEWEST_WALKS || !is_rival(survey, highest_open(survey))))
+			break;
+		PV_TRY(walk(survey, next));
+		idle++;
+		if (survey->best > best + best / 10)
+			idle_ns = idle = 0;
+	}
+	return NULL;
+}
+
 struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment *moment)
 {
-	PV_TRY(settle(survey));
+	PV_TRY(survey->sweep_ends[0] ? settle_among_many(survey) : settle(survey));
 	pv_vec_each(entry, &survey->candidates) {
 		if (!entry->settled || entry->bound != survey->best)
 			continue;

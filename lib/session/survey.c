@@ -18,6 +18,21 @@
 #define MOST_EXTERNAL_HITS 50000
 #define MOST_SLOW_EXTERNAL_HITS 500
 
+/* What a sweep has freed was garbage in the heaps before it, too. */
+static void discount_swept(struct pv_survey *survey, const struct pv_collection *last)
+{
+	uint64_t *ends = survey->sweep_ends;
+	for (size_t i = survey->candidates.count; i--;) {
+		struct pv_candidate *entry = &survey->candidates.items[i];
+		if (entry->gc <= ends[last->sweep_lag > 1])
+			break;
+		entry->bound = PV_MIN(entry->bound,
+				      entry->figure - PV_MIN(entry->figure, last->swept_bytes));
+	}
+	ends[1] = ends[0];
+	ends[0] = last->number;
+}
+
 static struct pv_error *add_candidate(struct pv_survey *survey)
 {
 	struct pv_collection last;
@@ -29,6 +44,8 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 		last.is_full || (last.is_estimate && last.live_bytes < survey->last_figure);
 	survey->last_gc = last.number;
 	survey->last_figure = last.live_bytes;
+	if (last.sweep_lag)
+		discount_swept(survey, &last);
 	last.live_bytes += survey->external.bytes;
 	last.is_full &= !survey->external.bytes;
 	if (survey->candidates.count && last.live_bytes <= survey->best)

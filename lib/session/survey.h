@@ -41,7 +41,8 @@ struct pv_survey {
 	size_t next_marked;
 	int64_t collection_start_ns;
 	uint64_t cycle, last_gc, last_figure;
-	uint64_t best; /* the most that a settled candidate has */
+	uint64_t sweep_ends[2]; /* where sweeping lags: the last cycles' ends, the latest first */
+	uint64_t best;		/* the most that a settled candidate has */
 	/* What objects have been given outside the heap so far, freed or not. */
 	struct {
 		enum pv_reg size;

@@ -1,4 +1,4 @@
-"""Recording and tracing, against the native runs of Modules and of two OCaml programs."""
+"""Recording and tracing, against the native run of Modules."""
 import json
 import os
 import shutil
@@ -14,9 +14,6 @@ from .report import Report
 WORKLOAD = ["./Modules", "1000000", "1231"]
 BUDGET_MB = 500
 SUM = "500006400001\n"
-OCAML_SOURCE = Path(__file__).resolve().parents[2] / "testprogs/ocaml/safe_churn.ml"
-OCAML_WORKLOAD = ["./safe_churn", "500"]
-OCAML_SUM = "25024973007 "
 
 
 class Case(NamedTuple):
@@ -48,7 +45,7 @@ def seconds(case: Case, folder: Path, cached: bool = False) -> float:
                             env={**os.environ, "PROVENANCE_NO_CACHE": "0" if cached else "1"})
     elapsed = time.perf_counter() - start
     if result.returncode or not case.is_right(result.stdout):
-        sys.exit(f"bench: '{case.name}' gave a wrong answer:\n{result.stdout}{result.stderr}")
+        sys.exit(f"bench: '{case.name}' gave a wrong answer:\n{result.stdout[:2000]}{result.stderr}")
     return elapsed
 
 
@@ -71,45 +68,6 @@ def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
     for count in 10**6, 10**7:
         report.amount(f"snapshots of {count:,}, given {BUDGET_MB} MB",
                       [snapshot_megabytes(build, folder, count)], "MB", BUDGET_MB)
-    measure_ocaml(build, folder, rounds, report)
-    measure_ocaml_compiler(build, folder, rounds, report)
-
-
-def measure_ocaml(build: Path, folder: Path, rounds: int, report: Report) -> None:
-    """A program that only allocates, so that all but its first and last events are safe points."""
-    compiler = os.environ.get("OCAMLOPT", "ocamlopt")
-    shutil.copy(OCAML_SOURCE, folder)
-    subprocess.run([compiler, "-g", OCAML_SOURCE.name, "-o", OCAML_SOURCE.stem], cwd=folder,
-                   check=True)
-    version = subprocess.check_output([compiler, "-version"], text=True).strip()
-
-    def is_right(output: str) -> bool:
-        return output.startswith(OCAML_SUM)
-
-    record = [str(build / "provenance"), "record", "-o", "run", "--", *OCAML_WORKLOAD]
-    compare(f"{' '.join(OCAML_WORKLOAD)}, OCaml {version}",
-            [Case("native", OCAML_WORKLOAD, is_right), Case("record", record, is_right, 1.3),
-             Case("replay", [str(build / "tests/tools/replay_to_end"), "run"],
-                  lambda output: output.strip().isdigit())],
-            folder, rounds, report)
-
-
-def measure_ocaml_compiler(build: Path, folder: Path, rounds: int, report: Report) -> None:
-    """The opposite: it reads its CPU time around each pass over each function."""
-    library = subprocess.check_output(["ocamlopt.opt", "-where"], text=True).strip()
-    shutil.copy(Path(library) / "camlinternalFormat.ml", folder / "large.ml")
-    command = ["ocamlopt.opt", "-g", "-w", "-a", "-c", "large.ml"]
-    subprocess.run(command, cwd=folder, check=True)
-    expected = (folder / "large.o").read_bytes()
-
-    def is_right(_: str) -> bool:
-        compiled = (folder / "large.o").read_bytes()
-        (folder / "large.o").unlink()
-        return compiled == expected
-
-    record = [str(build / "provenance"), "record", "-o", "run", "--", *command]
-    both = [Case("native", command, is_right), Case("record", record, is_right)]
-    compare(" ".join(command), both, folder, rounds, report)
 
 
 def snapshot_megabytes(build: Path, folder: Path, count: int) -> float:

@@ -249,7 +249,11 @@ pid_t pv_task_kill(struct pv_task *task)
 
 bool pv_task_read(struct pv_task *task, pv_addr address, void *buffer, size_t size)
 {
-	if (pread(task->memory, buffer, size, (off_t)address) != (ssize_t)size)
+	/* The first way copies only once, but cannot read what the task itself may not. */
+	struct iovec here = {buffer, size}, there = {(void *)address, size};
+	if ((size <= PV_PAGE_SIZE ||
+	     process_vm_readv(task->pid, &here, 1, &there, 1, 0) != (ssize_t)size) &&
+	    pread(task->memory, buffer, size, (off_t)address) != (ssize_t)size)
 		return false;
 	pv_vec_each(patch, &task->patches)
 		if (patch->address - address < size)

@@ -72,6 +72,7 @@ struct pv_error *pv_ocaml_last_collection(struct pv_runtime *runtime, struct pv_
 		.allocated_so_far = allocated_bytes(amounts),
 		.copied_so_far = OCAML_AT(amounts.promoted),
 		.swept_bytes = OCAML_AT(amounts.major - PV_MIN(amounts.major, occupancy.used)),
+		.sweep_lag = kind == PV_OCAML_MAJOR ? 1 + ocaml->layout->is_multicore : 0,
 		.young_bytes = OCAML_AT(amounts.young),
 		.heap_bytes = OCAML_AT(occupancy.heap + amounts.minor_heaps),
 		.cpu_ns = -1,

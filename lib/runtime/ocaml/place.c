@@ -267,12 +267,13 @@ static const char *maker_of(struct pv_ocaml *ocaml, const char *scope, const cha
 	if (!last || !function)
 		return scope;
 	const char *around = pv_ocaml_string(ocaml, "%.*s", (int)(last - scope), scope);
-	const char *own = strrchr(function, '.'), *outer = strrchr(around, '.');
+	const char *outer = strrchr(around, '.');
 	if (function == unit->name)
 		return ends_with(scope, ANONYMOUS) || (outer && !isupper((unsigned char)outer[1]))
 			       ? around
 			       : scope;
-	return is_inlined || (own && ends_with(around, own)) ? around : function;
+	/* A partial application does have the scope of its maker. */
+	return is_inlined || strncmp(function, scope, strlen(scope)) != 0 ? around : function;
 }
 
 const uint8_t *pv_ocaml_place_of(struct pv_ocaml *ocaml, pv_addr pc, bool is_return,
