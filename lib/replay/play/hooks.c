@@ -121,10 +121,21 @@ struct walk {
 	size_t counted;
 	pv_addr body; /* a call of itself that is made a jump keeps the frame, and so comes here */
 	pv_addr growth; /* the code at its end that makes room on the stack; else the end */
+	pv_addr retry;	/* the jump by which that code goes back to just past the check; else 0 */
 	bool is_go_between;
 	bool is_first_call; /* nothing else can have run since the entry */
 	struct pv_step earlier[2];
 };
+
+/* The jump that ends the straight run from one address, if it leads to the other. Else 0. */
+static pv_addr jump_back(const struct pv_code_map *map, pv_addr from, pv_addr to)
+{
+	struct pv_step step;
+	for (pv_addr at = from; pv_code_step(map, at, &step); at += step.length)
+		if (step.flow != PV_FLOW_ON && step.flow != PV_FLOW_CALL)
+			return step.flow == PV_FLOW_JUMP && step.target == to ? at : 0;
+	return 0;
+}
 
 static void read_prologue(const struct pv_code_map *map, struct walk *walk)
 {
@@ -137,6 +148,7 @@ static void read_prologue(const struct pv_code_map *map, struct walk *walk)
 		    branch.flow == PV_FLOW_BRANCH) {
 			step = branch;
 			walk->growth = branch.target;
+			walk->retry = jump_back(map, branch.target, branch.address + branch.length);
 		} else if (!step.builds_frame) {
 			break;
 		}
@@ -184,7 +196,8 @@ static void consider(struct choice *choice, const struct walk *walk, const struc
 		hook.kind = PV_HOOK_COUNT;
 		hook.function = walk->counted;
 		hook.is_loop = true;
-		if (walk->counted != PV_NOT_COUNTED)
+		/* With no frame to build, the body starts just past the check of the stack. */
+		if (walk->counted != PV_NOT_COUNTED && step->address != walk->retry)
 			add_hook(choice, hook);
 	} else {
 		hook.step.target = beyond_plt(choice->hooks, choice->target, step->target);
