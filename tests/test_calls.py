@@ -162,8 +162,9 @@ def test_the_compilers_modules_are_counted_as_gdb_counts(compiler):
     # Few enough for a breakpoint.
     chosen = [function for function in document["counts"]
               if 50 < function["calls"] < 300 and not function["loops"]][::3][:12]
+    # Quoted, since OCaml 5's symbols have a dot in them.
     breakpoints = [line for number, function in enumerate(chosen, 2)
-                   for line in (f"break *{function['symbol']}", f"ignore {number} 1000000")]
+                   for line in (f"break *'{function['symbol']}'", f"ignore {number} 1000000")]
     output = run("gdb", *batch(["tbreak caml_main", "run", *breakpoints, "continue",
                                 "info breakpoints"]), "--args", *command, cwd=folder).stdout
     hits = [int(count) for count in re.findall(r"already hit (\d+) times", output)]
@@ -287,15 +288,28 @@ def test_stacks_that_end_early_are_reported(build, record):
     assert "could not be followed" in " ".join(document["warnings"])
 
 
+def test_stacks_in_the_dynamic_loader_are_whole(timed):
+    document = query("calls", timed, "--by", "time", "--samples", 200, "--at", "break:caml_main")
+    assert document["samples"] > 0
+    assert not any("stacks" in warning for warning in document["warnings"])
+
+
 def test_the_stripped_compiler_by_time(compiler):
     document = query("calls", compiler[1] / "run", "--by", "time", "--samples", 1000)
     functions = by_name(document)
     assert document["warnings"] == []
     assert functions["Optmaindriver.main"]["inclusive_ns"] > 0.9 * document["ns"]
-    assert functions["Typemod.type_structure"]["inclusive_ns"] > 0.05 * document["ns"]
+    # Not type_structure itself, which in OCaml 5 leaves by a tail call.
+    assert functions["Typemod.type_structure.type_struct"]["inclusive_ns"] > 0.05 * document["ns"]
     # Its collector's marking and sweeping have lost their symbols, and are still told apart.
-    slices = [callee["symbol"] for callee in functions["caml_major_collection_slice"]["callees"]
-              if not callee["function"]]
+    callees = functions["caml_major_collection_slice"]["callees"]
+    if not run(COMPILER, "-version").stdout.startswith("4."):
+        # That only wraps another, which calls the marker, and the sweeper by way of caml_sweep.
+        symbol = max(callees, key=lambda callee: callee["ns"])["symbol"]
+        callees = [callee for function in document["functions"]
+                   if function["symbol"] in (symbol, "caml_sweep")
+                   for callee in function["callees"]]
+    slices = {callee["symbol"] for callee in callees if not callee["function"]}
     assert len(slices) >= 2 and all(re.fullmatch(r"\w+\+0x\w+", symbol) for symbol in slices)
 
 

@@ -1,5 +1,6 @@
 #include "runtime/ocaml/unwind.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "runtime/ocaml/instruction.h"
@@ -8,6 +9,7 @@
 #define MOST_C_FRAMES 256
 #define MOST_GLUE_STEPS 200
 #define MOST_GLUE_STORES 64
+#define LOADER_ENTRY_SIZE 64
 
 /* Instructions, as the compiler encodes them. */
 #define RET "\xc3"
@@ -308,6 +310,19 @@ static bool leave_function(struct pv_ocaml *ocaml, const struct pv_section *text
 	return true;
 }
 
+/* It needs no DWARF, of which the `_init` and `_fini` of each library have none. */
+static bool leave_first_instruction(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
+{
+	struct pv_ocaml_unwinder caller = *unwinder;
+	struct pv_symbol symbol;
+	pv_addr pc = unwinder->regs.r[PV_RIP];
+	if (unwinder->is_return || !pv_symbols_before(ocaml->runtime.symbols, pc, &symbol) ||
+	    !symbol.is_function || symbol.address != pc || !pop_to(ocaml, &caller, 0, true))
+		return false;
+	*unwinder = caller;
+	return true;
+}
+
 bool pv_ocaml_unwind(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 {
 	pv_addr pc = unwinder->regs.r[PV_RIP];
@@ -322,7 +337,7 @@ bool pv_ocaml_unwind(struct pv_ocaml *ocaml, struct pv_ocaml_unwinder *unwinder)
 	if (unit)
 		return leave_function(ocaml, &unit->text, unwinder);
 	/* A stub of the PLT is one jump, once it is bound. Its DWARF is an expression. */
-	return by_call_frames(ocaml, unwinder) ||
+	return by_call_frames(ocaml, unwinder) || leave_first_instruction(ocaml, unwinder) ||
 	       (!unwinder->is_return && pv_ocaml_in_plt(ocaml, pc) &&
 		pop_to(ocaml, unwinder, 0, true));
 }
@@ -384,12 +399,27 @@ void pv_ocaml_find_tops(struct pv_ocaml *ocaml)
 	}
 }
 
-/* Of a frame with no caller: the C library starts a thread, in code that DWARF describes. */
+/* The few instructions at which the kernel starts the process. They may have no symbol. */
+static bool in_loader_entry(struct pv_ocaml *ocaml, pv_addr pc)
+{
+	const struct pv_image *image = NULL;
+	uint64_t entry;
+	pv_symbols_segment(ocaml->runtime.symbols, pc, &image);
+	return image && !image->is_program && !image->address_is_text &&
+	       read_word(ocaml, image->address + offsetof(Elf64_Ehdr, e_entry), &entry) &&
+	       pc - (image->address + entry) < LOADER_ENTRY_SIZE;
+}
+
+/*
+ * Of a frame with no caller. The C library starts a thread in code that DWARF describes, but the
+ * dynamic loader's entry has none.
+ */
 static bool is_outermost(struct pv_ocaml *ocaml, pv_addr pc)
 {
 	struct pv_symbol function;
 	return !pv_ocaml_unit_at(ocaml, pc) && !pv_ocaml_in(ocaml->code.glue, pc) &&
-	       pv_symbols_function(ocaml->runtime.symbols, pc, &function);
+	       (pv_symbols_function(ocaml->runtime.symbols, pc, &function) ||
+		in_loader_entry(ocaml, pc));
 }
 
 struct pv_error *pv_ocaml_backtrace(struct pv_runtime *runtime, const struct pv_thread *thread,
