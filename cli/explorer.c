@@ -34,17 +34,26 @@ void pv_explorer_deinit(struct pv_explorer *explorer)
 	free(explorer->moment);
 }
 
-/* Goes to `detour`, or if that is NULL to the chosen moment. */
-static struct pv_error *travel(struct pv_explorer *explorer, const char *detour)
+/* Acquires the target, and says whether it must move for `detour`, or for NULL the chosen moment.
+ */
+static struct pv_error *plan(struct pv_explorer *explorer, const char *detour, bool *must_move)
 {
 	PV_TRY(acquire(explorer));
-	if (!pv_session_has_moments(explorer->session))
-		return detour ? pv_error(PV_ERR_NO_RECORDING,
-					 "Moments need a recording, and %s has only its present. "
-					 "Make one with `provenance record`.",
-					 explorer->target)
-			      : NULL;
-	if (!detour && explorer->arrived)
+	bool has_moments = pv_session_has_moments(explorer->session);
+	if (detour && !has_moments)
+		return pv_error(PV_ERR_NO_RECORDING,
+				"Moments need a recording, and %s has only its present. "
+				"Make one with `provenance record`.",
+				explorer->target);
+	*must_move = has_moments && (detour || !explorer->arrived);
+	return NULL;
+}
+
+static struct pv_error *travel(struct pv_explorer *explorer, const char *detour)
+{
+	bool must_move = false;
+	PV_TRY(plan(explorer, detour, &must_move));
+	if (!must_move)
 		return NULL;
 	explorer->arrived = false;
 	PV_TRY(pv_session_seek(explorer->session, detour ? detour : explorer->moment));
@@ -88,12 +97,18 @@ void pv_explorer_ask(struct pv_explorer *explorer, int argc, const char *const *
 	/* A moment that the user chose wins over one that the query only implies. */
 	bool may_imply =
 		!explorer->moment && explorer->session && pv_session_has_moments(explorer->session);
+	const char *detour =
+		may_imply ? pv_request_moment(request) : pv_request_option(request, "at");
+	const char *moment = detour ? detour : explorer->moment;
+	bool must_move = false;
 	if (!pv_request_option(request, "help"))
-		error = travel(explorer, may_imply ? pv_request_moment(request)
-						   : pv_request_option(request, "at"));
+		error = plan(explorer, detour, &must_move);
 	if (error)
 		pv_reply_seek_failure(reply, explorer->session, error,
 				      pv_request_option(request, "json"));
+	else if (must_move)
+		explorer->arrived =
+			pv_request_answer_at(request, explorer->session, moment, reply) && !detour;
 	else
 		pv_request_answer(request, explorer->session, reply);
 	pv_request_destroy(request);

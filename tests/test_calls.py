@@ -12,6 +12,7 @@ STUBS = "ocaml/calls_stubs.c"
 COMPILER = "/usr/bin/ocamlopt.opt"
 ROUNDS, DEPTH = 20000, 20
 WINDINGS, FIBER_ROUNDS = 1500000, 100000
+ESTIMATE = r"Counting calls will take about \d+ s.*\n"
 
 
 def build_with_stubs(build, source):
@@ -113,10 +114,28 @@ def test_counting_changes_no_memory(build, tmp_path):
 
 def test_the_text_says_first_how_long(counted):
     result = provenance("calls", counted.directory, "--count", "spin", "leaf", "calls_cramped")
-    assert re.match(r"Counting the calls of 3 functions will take about \d+ s.* the 1 place where "
-                    r"only a trap fits", result.stderr)
+    assert re.match(ESTIMATE + r"Only a trap fits in 1 place\b", result.stderr)
     assert re.search(r"\b1  Calls_counted.spin at \S+, and 20,000 loops", result.stdout)
     assert re.search(r"20,000 +from Calls_counted.jump1 \(20,000 tail calls\)", result.stdout)
+
+
+def test_the_estimate_comes_before_any_replay(counted):
+    """It takes the whole run to find that this moment never comes."""
+    words = "--count", "leaf", "--at", "break:Calls_counted.never"
+    for result in (provenance("calls", counted.directory, *words, status=1),
+                   provenance("shell", counted.directory, input=f"calls {' '.join(words)}\n",
+                              status=1)):
+        assert re.match(ESTIMATE + ".*Calls_counted.never", result.stderr)
+
+
+def test_the_shell_gives_one_estimate_for_each_count(counted):
+    ask = "calls --count Calls_counted.round --json\n"
+    result = provenance("shell", counted.directory,
+                        input=f"{ask}at break:Calls_counted.round:8\n{ask}"
+                              f"calls --count Calls_counted.round --json --at end\n{ask}")
+    assert [totals(document)["Calls_counted.round"]
+            for document in documents(result.stdout)] == [ROUNDS, 7, ROUNDS, 7]
+    assert len(re.findall(ESTIMATE, result.stderr)) == 4
 
 
 @pytest.mark.parametrize("name", ["Calls_counted.round", "calls_cramped"])

@@ -134,7 +134,7 @@ static bool is_go_between(void *context, const struct pv_symbol *function)
 static void announce(void *context, size_t traps)
 {
 	struct pv_counts *counts = context;
-	counts->announce(counts->context, counts->functions.count, traps);
+	counts->announce(counts->context, traps);
 }
 
 struct pv_error *pv_counts_take(struct pv_counts *counts, struct pv_timeline *timeline)

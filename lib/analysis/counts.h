@@ -23,8 +23,8 @@ struct pv_count {
 /* Starts as {.runtime}. */
 struct pv_counts {
 	struct pv_runtime *runtime;
-	/* Told before the replay how many functions there are, and how many places need a trap. */
-	void (*announce)(void *context, size_t functions, size_t traps);
+	/* Told before the replay how many places need a trap. */
+	void (*announce)(void *context, size_t traps);
 	void *context;
 	PV_VEC(struct pv_count) functions; /* in the end, the most called first */
 	bool falls_short;		   /* of the moment */

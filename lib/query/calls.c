@@ -70,11 +70,18 @@ static struct pv_error *check_options(const struct pv_request *request)
 	return NULL;
 }
 
+static struct pv_error *announce(struct pv_session *session, const struct pv_request *request,
+				 enum pv_journey journey)
+{
+	PV_TRY(check_options(request));
+	return pv_request_option(request, "count") ? pv_calls_announce_counts(session, journey)
+						   : NULL;
+}
+
 static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
 			       json_t *document)
 {
 	uint64_t limit = DEFAULT_LIMIT;
-	PV_TRY(check_options(request));
 	PV_TRY(pv_request_number(request, "limit", &limit));
 	PV_TRY(pv_json_add(document, json_pack("{so sn}", "limit",
 					       pv_json_count(PV_MIN(limit, INT64_MAX)), "by")));
@@ -103,6 +110,7 @@ const struct pv_query pv_query_calls = {
 			PV_SAMPLING_OPTIONS,
 			{0},
 		},
+	.announce = announce,
 	.answer = answer,
 	.write_text = pv_write_calls,
 	.spans_run = spans_run,

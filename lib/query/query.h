@@ -24,6 +24,13 @@ struct pv_option {
 
 struct pv_request;
 
+/* Where the session has yet to go before a request can be answered. */
+enum pv_journey {
+	PV_JOURNEY_NONE,
+	PV_JOURNEY_TO_END,
+	PV_JOURNEY_ELSEWHERE /* how far that is will be known only on arrival */
+};
+
 struct pv_query {
 	const char *name;
 	const char *operand; /* "OBJECT", "TYPE" or NULL */
@@ -34,6 +41,9 @@ struct pv_query {
 	const char *results;
 	bool gdb_only;
 	bool moves; /* leaves the target at another moment */
+	/* Before any replay: says how long the answer will take, or refuses it. May be NULL. */
+	struct pv_error *(*announce)(struct pv_session *session, const struct pv_request *request,
+				     enum pv_journey journey);
 	/* Adds its keys to `document`. */
 	struct pv_error *(*answer)(struct pv_session *session, const struct pv_request *request,
 				   json_t *document);
@@ -96,7 +106,10 @@ struct pv_error *pv_request_seconds(const struct pv_request *request, const char
  */
 void pv_request_answer(const struct pv_request *request, struct pv_session *session,
 		       struct pv_reply *reply);
-/* The same, once it has gone to the request's moment. */
+/* The same at a MOMENT, or for NULL at the default one. Says whether it got there. */
+bool pv_request_answer_at(const struct pv_request *request, struct pv_session *session,
+			  const char *moment, struct pv_reply *reply);
+/* The same at the request's moment. */
 void pv_request_seek_and_answer(const struct pv_request *request, struct pv_session *session,
 				struct pv_reply *reply);
 /* Opens the request's TARGET, goes to its moment, answers, and lets the target go. */

@@ -178,13 +178,16 @@ static json_t *ask(const struct pv_request *request, struct pv_session *session,
 	return document;
 }
 
-void pv_request_answer(const struct pv_request *request, struct pv_session *session,
-		       struct pv_reply *reply)
+static struct pv_error *announce(const struct pv_request *request, struct pv_session *session,
+				 enum pv_journey journey)
 {
-	if (pv_request_option(request, "help")) {
-		pv_query_help(request->query, request->front_end, &reply->out);
-		return;
-	}
+	const struct pv_query *query = request->query;
+	return query->announce ? query->announce(session, request, journey) : NULL;
+}
+
+static void answer_here(const struct pv_request *request, struct pv_session *session,
+			struct pv_reply *reply)
+{
 	pv_session_assume_layout(session, pv_request_option(request, "assume-layout"));
 	json_t *document = ask(request, session, reply);
 	if (!document)
@@ -193,6 +196,20 @@ void pv_request_answer(const struct pv_request *request, struct pv_session *sess
 	if (pv_session_results(session))
 		pv_number_results(request, document, pv_session_results(session), reply);
 	json_decref(document);
+}
+
+void pv_request_answer(const struct pv_request *request, struct pv_session *session,
+		       struct pv_reply *reply)
+{
+	if (pv_request_option(request, "help")) {
+		pv_query_help(request->query, request->front_end, &reply->out);
+		return;
+	}
+	struct pv_error *error = announce(request, session, PV_JOURNEY_NONE);
+	if (error)
+		pv_reply_failure(reply, error, pv_request_option(request, "json"));
+	else
+		answer_here(request, session, reply);
 }
 
 /* The target's warnings may be why the moment was not found, but there is no moment to report. */
@@ -224,19 +241,28 @@ bool pv_reply_is_json(const struct pv_reply *reply)
 	return reply->out.data && !strncmp(reply->out.data, "{\n", 2);
 }
 
+static struct pv_error *announce_and_seek(const struct pv_request *request,
+					  struct pv_session *session, const char *moment)
+{
+	bool is_end = moment && !strcmp(moment, "end");
+	PV_TRY(announce(request, session, is_end ? PV_JOURNEY_TO_END : PV_JOURNEY_ELSEWHERE));
+	return pv_session_seek(session, moment);
+}
+
 static json_t *seek_and_ask(const struct pv_request *request, struct pv_session *session,
 			    struct pv_reply *reply)
 {
-	const char *at = pv_request_option(request, "at");
-	struct pv_error *error = NULL;
+	struct pv_error *error;
 	if (pv_session_has_moments(session))
-		error = pv_session_seek(session, pv_request_moment(request));
-	else if (at)
+		error = announce_and_seek(request, session, pv_request_moment(request));
+	else if (pv_request_option(request, "at"))
 		error = pv_error(
 			PV_ERR_NO_RECORDING,
 			"--at needs a recording, and %s has only its present moment. Leave --at "
 			"out, or make one with `provenance record`.",
 			request->target);
+	else
+		error = announce(request, session, PV_JOURNEY_NONE);
 	if (error) {
 		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
 		return NULL;
@@ -247,14 +273,26 @@ static json_t *seek_and_ask(const struct pv_request *request, struct pv_session 
 	return document;
 }
 
+bool pv_request_answer_at(const struct pv_request *request, struct pv_session *session,
+			  const char *moment, struct pv_reply *reply)
+{
+	if (pv_request_option(request, "help")) {
+		pv_request_answer(request, NULL, reply);
+		return false;
+	}
+	struct pv_error *error = announce_and_seek(request, session, moment);
+	if (error) {
+		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
+		return false;
+	}
+	answer_here(request, session, reply);
+	return true;
+}
+
 void pv_request_seek_and_answer(const struct pv_request *request, struct pv_session *session,
 				struct pv_reply *reply)
 {
-	struct pv_error *error = pv_session_seek(session, pv_request_moment(request));
-	if (error)
-		pv_reply_seek_failure(reply, session, error, pv_request_option(request, "json"));
-	else
-		pv_request_answer(request, session, reply);
+	pv_request_answer_at(request, session, pv_request_moment(request), reply);
 }
 
 void pv_request_run(const struct pv_request *request, struct pv_progress *progress,

@@ -286,3 +286,14 @@ struct pv_error *pv_count_calls(struct pv_timeline *timeline, struct pv_call_cou
 	pv_rerun_deinit(&counting.rerun);
 	return error;
 }
+
+struct pv_error *pv_whole_run_busy_ns(struct pv_timeline *timeline, uint64_t *busy_ns)
+{
+	struct pv_recording *recording = ((struct pv_player *)timeline)->recording;
+	const struct pv_recording_info *info = pv_recording_info(recording);
+	uint64_t cpu_ns = info->user_ns + info->system_ns;
+	const struct pv_event *last;
+	PV_TRY(pv_recording_event(recording, info->last_event, &last));
+	*busy_ns = cpu_ns ? PV_MIN(last->time_ns, cpu_ns) : last->time_ns;
+	return NULL;
+}
