@@ -192,8 +192,10 @@ def test_the_compilers_modules_are_counted_as_gdb_counts(compiler):
 
 def test_in_gdb_the_session_stays_where_it_is(counted):
     ask = "provenance calls --count Calls_counted.round --json"
-    output = replay(counted.directory, "print $pc", ask, "provenance calls --by time --samples 5",
-                    "print $pc", "stepi 3", ask, at="break:Calls_counted.round:500").stdout
+    result = replay(counted.directory, "print $pc", ask, "provenance calls --by time --samples 5",
+                    "print $pc", "stepi 3", ask, at="break:Calls_counted.round:500")
+    assert re.search(ESTIMATE, result.stderr)
+    output = result.stdout
     exact, stepped = documents(output)
     assert totals(exact) == {"Calls_counted.round": 499} and not exact["partial"]
     assert stepped["partial"] and "stop before this moment" in " ".join(stepped["warnings"])

@@ -46,6 +46,7 @@ CALLBACKS = {
     "list_images": CFUNCTYPE(c_bool),
     "evaluate": CFUNCTYPE(c_bool, c_char_p, POINTER(c_uint64)),
     "progress": CFUNCTYPE(c_bool, c_char_p, c_uint64, c_uint64),
+    "notice": CFUNCTYPE(c_bool, c_char_p),
     "exchange": CFUNCTYPE(c_bool, c_char_p, POINTER(c_char_p)),
     "add_probe": CFUNCTYPE(c_bool, c_int, c_char_p, c_char_p),
     "clear_probes": CFUNCTYPE(c_bool),

@@ -9,7 +9,7 @@ import gdb
 from . import abi, interrupt, target
 from .control import update_libraries
 from .timeline import Timeline
-from .tools import Failure, is_remote, quietly, send_packet
+from .tools import Failure, is_remote, quietly, send_packet, write
 
 # A quicker query shows no progress.
 PATIENCE_SECONDS = 1.0
@@ -133,6 +133,11 @@ class Bridge:
     def _progress(self, activity: bytes, done: int, total: int) -> bool:
         self._progress_line.show(activity.decode(), done, total)
         return not self._cancelled()
+
+    def _notice(self, message: bytes) -> None:
+        self._progress_line.clear()
+        write(message.decode(errors="replace") + "\n", gdb.STDERR)
+        gdb.flush(gdb.STDERR)
 
     def _exchange(self, packet: bytes, reply: Any) -> None:
         reply[0] = self._lent = send_packet(packet.decode())

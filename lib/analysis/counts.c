@@ -88,7 +88,7 @@ static void drop_repeats(struct pv_counts *counts)
 	counts->functions.count = kept;
 }
 
-static struct pv_error *add_tally(struct pv_counts *counts, const struct pv_tally *tally)
+static struct pv_error *add_tally(struct pv_counts *counts, const struct pv_arrivals *tally)
 {
 	struct pv_count *count = &counts->functions.items[tally->function];
 	struct pv_caller caller = {.is_known = tally->arrival != PV_ARRIVAL_UNKNOWN,

@@ -34,6 +34,8 @@ struct pv_debugger {
 	bool (*evaluate)(const char *expression, uint64_t *value);
 	/* False once the user has pressed Ctrl-C. */
 	bool (*progress)(const char *activity, uint64_t done, uint64_t total);
+	/* Shows a sentence at once. */
+	bool (*notice)(const char *message);
 	/* Sends a packet to the remote server. */
 	bool (*exchange)(const char *packet, const char **reply);
 	/* `subject` is a location or an expression, in C. `condition` may be "". */

@@ -66,6 +66,10 @@ static struct pv_error *react(struct pv_bridge *bridge, const pv_fields *answer,
 		bool go_on = bridge->debugger.progress(pv_field(answer, 1), number_field(answer, 2),
 						       number_field(answer, 3));
 		pv_field_add(message, go_on ? PV_EXCHANGE_GO_ON : PV_EXCHANGE_CANCEL);
+	} else if (!strcmp(kind, PV_EXCHANGE_NOTICE)) {
+		bool shown = pv_succeeded(
+			pv_bridge_result(bridge, bridge->debugger.notice(pv_field(answer, 1))));
+		pv_field_add(message, shown ? PV_EXCHANGE_GO_ON : PV_EXCHANGE_CANCEL);
 	} else if (!strcmp(kind, PV_EXCHANGE_EVALUATE)) {
 		give_value(bridge, pv_field(answer, 1), message);
 	} else if (!strcmp(kind, PV_EXCHANGE_DONE)) {

@@ -9,13 +9,14 @@
 
 /* From GDB. */
 #define PV_EXCHANGE_ASK "ask"	    /* the query's words */
-#define PV_EXCHANGE_GO_ON "go"	    /* after "working" */
+#define PV_EXCHANGE_GO_ON "go"	    /* after "working" or "notice" */
 #define PV_EXCHANGE_CANCEL "cancel" /* after "working" */
 #define PV_EXCHANGE_VALUE "value"   /* after "evaluate": a number */
 #define PV_EXCHANGE_ERROR "error"   /* after "evaluate": a code's name, and a message */
 
 /* From the server. */
 #define PV_EXCHANGE_WORKING "working"	/* the activity, how much is done, and out of what */
+#define PV_EXCHANGE_NOTICE "notice"	/* a sentence */
 #define PV_EXCHANGE_EVALUATE "evaluate" /* an expression */
 #define PV_EXCHANGE_DONE "done"		/* the status, stdout, stderr, and each result */
 

@@ -115,6 +115,23 @@ static void notify(void *context, const char *message)
 	service->options->notify(message);
 }
 
+/* While GDB waits for a query's answer, it keeps whatever this process prints to itself. */
+static void give_notice(void *context, const char *sentence)
+{
+	struct service *service = context;
+	struct pv_text message = {0};
+	pv_fields response = {0};
+	if (!service->answering || service->cancelled) {
+		notify(context, sentence);
+		return;
+	}
+	pv_field_add(&message, PV_EXCHANGE_NOTICE);
+	pv_field_add(&message, "%s", sentence);
+	converse(service, &message, false, &response);
+	service->cancelled = strcmp(pv_field(&response, 0), PV_EXCHANGE_GO_ON) != 0;
+	pv_fields_deinit(&response);
+}
+
 static struct pv_error *serve(struct service *service)
 {
 	const struct pv_service_options *options = service->options;
@@ -139,7 +156,7 @@ struct pv_error *pv_serve_recording(const struct pv_service_options *options)
 {
 	struct service service = {.options = options};
 	service.progress = (struct pv_progress){
-		.report = report_progress, .context = &service, .notice = notify};
+		.report = report_progress, .context = &service, .notice = give_notice};
 	struct pv_error *error = serve(&service);
 	pv_session_destroy(service.session);
 	pv_results_deinit(&service.results);

@@ -29,7 +29,7 @@ enum pv_arrival {
 	PV_ARRIVAL_UNKNOWN    /* `from` is 0, or in a call of something else that led here */
 };
 
-struct pv_tally {
+struct pv_arrivals {
 	size_t function; /* its index among those counted */
 	enum pv_arrival arrival;
 	pv_addr from;
@@ -46,8 +46,8 @@ struct pv_call_counter {
 	void (*announce)(void *context, size_t traps);
 	void *context;
 
-	PV_VEC(struct pv_tally) tallies; /* the result, which the caller frees */
-	bool falls_short;		 /* as for a sampler */
+	PV_VEC(struct pv_arrivals) tallies; /* the result, which the caller frees */
+	bool falls_short;		    /* as for a sampler */
 };
 
 #endif

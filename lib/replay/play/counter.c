@@ -232,7 +232,7 @@ static struct pv_error *add_tally(struct counting *counting, const struct pv_tal
 	if (row->hook >= hooks->all.count || hooks->all.items[row->hook].function == PV_NOT_COUNTED)
 		return NULL;
 	const struct pv_hook *hook = &hooks->all.items[row->hook];
-	struct pv_tally tally = {hook->function, PV_ARRIVAL_UNKNOWN, 0, row->count};
+	struct pv_arrivals tally = {hook->function, PV_ARRIVAL_UNKNOWN, 0, row->count};
 	if (hook->is_loop) {
 		tally.arrival = PV_ARRIVAL_LOOP;
 	} else if (jump < hooks->all.count) {
