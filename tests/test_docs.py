@@ -23,7 +23,8 @@ def commands(page):
             yield command, [line for line in shown if line and "…" not in line]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/ghc-itself.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/ghc-itself.md",
+                                  "docs/ocaml.md"])
 def test_the_commands_do_what_the_page_shows(page, tmp_path):
     if ghc_since(9, 2) and "thunk:stg_" in (SOURCE / page).read_text():
         pytest.skip("its commands name a thunk that only GHC 9.0 makes")

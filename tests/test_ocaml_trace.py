@@ -96,6 +96,13 @@ def test_young_objects_have_not_moved(origins, seen, traces):
         assert (trace["allocation"], trace["moves"]) == (traces[name]["allocation"], [])
 
 
+def test_a_program_at_a_fixed_address(build, record):
+    recording = record(build_probed(build, "origins", "-nodynlink", "-ccopt", "-no-pie"))
+    seen = {"merged-first": sightings(recording.stdout)["merged-first"]}
+    traces = ask_about(recording.directory, "trace", seen, -1, "--at", SETTLED)
+    check_journey(traces["merged-first"], seen["merged-first"])
+
+
 def test_gdb_timeline_and_goto(origins, seen, traces):
     address = seen["merged-second"][-1].address
     by_gdb, gone = documents(replay(

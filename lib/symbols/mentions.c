@@ -83,14 +83,14 @@ bool pv_mentions_of(const struct pv_section *code, pv_addr address, pv_mention_v
 	return true;
 }
 
-bool pv_mentions_in(const struct pv_section *code, const struct pv_symbol *function,
+bool pv_mentions_in(const struct pv_section *code, const struct pv_symbol *function, bool constants,
 		    pv_mention_vec *mentions)
 {
 	struct decoded decoded;
 	for (pv_addr pc = function->address;
 	     pc - function->address < function->size && decode(code, pc - code->address, &decoded);
 	     pc += decoded.instruction.length) {
-		struct pv_mention mention = mention_by(&decoded, pc, false);
+		struct pv_mention mention = mention_by(&decoded, pc, constants);
 		if (mention.address && mention.address - function->address >= function->size &&
 		    !pv_vec_push(mentions, mention))
 			return false;

@@ -23,8 +23,8 @@ typedef PV_VEC(struct pv_mention) pv_mention_vec;
 
 /* Both append in address order, and are false if memory ran out. */
 bool pv_mentions_of(const struct pv_section *code, pv_addr address, pv_mention_vec *mentions);
-/* This leaves out the function's own jumps, and constants, which may be only numbers. */
-bool pv_mentions_in(const struct pv_section *code, const struct pv_symbol *function,
+/* This leaves out the function's own jumps. Constants may be only numbers, so they are optional. */
+bool pv_mentions_in(const struct pv_section *code, const struct pv_symbol *function, bool constants,
 		    pv_mention_vec *mentions);
 
 #endif

@@ -55,7 +55,7 @@ static struct pv_symbol named(const struct search *search, const char *name)
 static pv_mention_vec mentions_in(const struct search *search, struct pv_symbol function)
 {
 	pv_mention_vec mentions = {0};
-	pv_ghc_allocated(search->ghc, pv_mentions_in(&search->code, &function, &mentions));
+	pv_ghc_allocated(search->ghc, pv_mentions_in(&search->code, &function, false, &mentions));
 	return mentions;
 }
 

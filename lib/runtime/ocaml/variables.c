@@ -15,7 +15,7 @@ void pv_ocaml_mentions(struct pv_ocaml *ocaml, struct pv_ocaml_range function,
 	struct pv_section text;
 	mentions->count = 0;
 	if (pv_ocaml_text_at(ocaml, function.start, &text))
-		pv_ocaml_allocated(ocaml, pv_mentions_in(&text, &symbol, mentions));
+		pv_ocaml_allocated(ocaml, pv_mentions_in(&text, &symbol, true, mentions));
 }
 
 static bool is_unnamed_data(struct pv_ocaml *ocaml, pv_addr address)
