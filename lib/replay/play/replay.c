@@ -23,13 +23,17 @@ static struct pv_error *catch_up(struct pv_player *player)
 	return pv_player_goto(player, player->now);
 }
 
+/* A walk reads less than this at once. What reads more is after a nursery that has just filled. */
+#define LARGEST_CACHED_READ ((size_t)256 << 10)
+
 static struct pv_error *read_memory(struct pv_target *target, pv_addr address, void *buffer,
 				    size_t size)
 {
 	struct pv_player *player = player_of_target(target);
 	PV_TRY(catch_up(player));
 	if (address - PV_TASK_AREA < PV_TASK_AREA_SIZE ||
-	    !pv_task_read(&player->worker->task, address, buffer, size))
+	    !(size > LARGEST_CACHED_READ ? pv_task_read_written : pv_task_read)(
+		    &player->worker->task, address, buffer, size))
 		return pv_error_fault(address);
 	return NULL;
 }

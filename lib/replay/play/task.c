@@ -247,17 +247,27 @@ pid_t pv_task_kill(struct pv_task *task)
 	return task->pid;
 }
 
-bool pv_task_read(struct pv_task *task, pv_addr address, void *buffer, size_t size)
+static void hide_patches(const struct pv_task *task, pv_addr address, uint8_t *bytes, size_t size)
 {
-	/* The first way copies only once, but cannot read what the task itself may not. */
-	struct iovec here = {buffer, size}, there = {(void *)address, size};
-	if ((size <= PV_PAGE_SIZE ||
-	     process_vm_readv(task->pid, &here, 1, &there, 1, 0) != (ssize_t)size) &&
-	    pread(task->memory, buffer, size, (off_t)address) != (ssize_t)size)
-		return false;
 	pv_vec_each(patch, &task->patches)
 		if (patch->address - address < size)
-			((uint8_t *)buffer)[patch->address - address] = patch->original;
+			bytes[patch->address - address] = patch->original;
+}
+
+bool pv_task_read(struct pv_task *task, pv_addr address, void *buffer, size_t size)
+{
+	if (pread(task->memory, buffer, size, (off_t)address) != (ssize_t)size)
+		return false;
+	hide_patches(task, address, buffer, size);
+	return true;
+}
+
+bool pv_task_read_written(struct pv_task *task, pv_addr address, void *buffer, size_t size)
+{
+	struct iovec here = {buffer, size}, there = {(void *)address, size};
+	if (process_vm_readv(task->pid, &here, 1, &there, 1, 0) != (ssize_t)size)
+		return pv_task_read(task, address, buffer, size);
+	hide_patches(task, address, buffer, size);
 	return true;
 }
 

@@ -72,6 +72,9 @@ struct pv_error *pv_task_set_timer(struct pv_task *task, uint64_t first_ns);
 
 /* Reads see through patches. Writes ignore page protection. */
 bool pv_task_read(struct pv_task *task, pv_addr address, void *buffer, size_t size);
+/* Twice as quick for pages that the task has written, and far slower for those a snapshot shares.
+ */
+bool pv_task_read_written(struct pv_task *task, pv_addr address, void *buffer, size_t size);
 bool pv_task_write(struct pv_task *task, pv_addr address, const void *bytes, size_t size);
 
 struct pv_error *pv_task_get_xstate(struct pv_task *task, uint8_t *area, size_t *size);
