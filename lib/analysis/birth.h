@@ -11,7 +11,7 @@
 
 struct pv_tracer {
 	struct pv_timeline *timeline;
-	struct pv_runtime *runtime; /* over the timeline's target */
+	struct pv_runtime *runtime;   /* over the timeline's target */
 	struct pv_progress *progress; /* may be NULL */
 };
 

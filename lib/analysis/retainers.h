@@ -22,7 +22,8 @@ struct pv_path {
 struct pv_error *pv_path_find(struct pv_graph *graph, pv_addr object, struct pv_path *path);
 
 /* The last link of that path. `holder` is left alone if the object is not live. */
-struct pv_error *pv_nearest_holder(struct pv_graph *graph, pv_addr object, struct pv_holder *holder);
+struct pv_error *pv_nearest_holder(struct pv_graph *graph, pv_addr object,
+				   struct pv_holder *holder);
 
 struct pv_retention {
 	bool live;

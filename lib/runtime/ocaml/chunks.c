@@ -107,7 +107,8 @@ static pv_addr take(pv_ocaml_range_vec *room, size_t *first, uint64_t size)
 static bool add_slide(pv_ocaml_slide_vec *slides, struct pv_ocaml_slide slide)
 {
 	struct pv_ocaml_slide *last = slides->count ? &slides->items[slides->count - 1] : NULL;
-	if (!last || last->from + last->size != slide.from || last->to + last->size != slide.to)
+	if (!slides->count || last->from + last->size != slide.from ||
+	    last->to + last->size != slide.to)
 		return pv_vec_push(slides, slide);
 	last->size += slide.size;
 	return true;

@@ -63,7 +63,7 @@ struct pv_ocaml_layout {
 	} state;
 	/* A system thread's block. */
 	struct {
-		uint64_t next, gc_regs, local_roots, last_exception;
+		uint64_t next, stack, gc_regs, local_roots, last_exception;
 	} thread;
 	uint64_t tracked_data; /* in one of Gc.Memprof's entries */
 };
@@ -78,7 +78,6 @@ extern const struct pv_ocaml_layout pv_ocaml_4_13, pv_ocaml_5_3;
 #define OCAML4_HEAP_WORDS OCAML_AT(42)
 #define OCAML4_TOP_HEAP_WORDS OCAML_AT(43)
 #define OCAML4_COMPACTIONS OCAML_AT(44)
-#define OCAML4_THREAD_STACK_BOTTOM OCAML_AT(4)
 #define OCAML4_THREAD_RETURN_ADDRESS OCAML_AT(5)
 enum {
 	OCAML4_MARKING = 0,
@@ -97,7 +96,6 @@ enum {
 #define OCAML5_LOCAL_STORAGE OCAML_AT(38)
 #define OCAML5_MEMPROF OCAML_AT(58)
 #define OCAML5_THREAD_DOMAIN OCAML_AT(3)
-#define OCAML5_THREAD_STACK OCAML_AT(4)
 /* A fiber's stack, and the handler that lies just past its end. */
 #define OCAML5_STACK_SP OCAML_AT(0)
 #define OCAML5_STACK_HANDLER OCAML_AT(2)

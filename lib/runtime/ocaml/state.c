@@ -8,11 +8,11 @@
 
 pv_addr pv_ocaml_pc(struct pv_ocaml *ocaml)
 {
-	struct pv_thread thread;
+	struct pv_thread thread = {0};
 	struct pv_error *error = pv_target_thread(ocaml->runtime.target, &thread);
 	if (error)
 		pv_memory_fail(&ocaml->memory, error);
-	return error ? 0 : thread.regs.r[PV_RIP];
+	return thread.regs.r[PV_RIP];
 }
 
 static bool is_any_at(struct pv_ocaml *ocaml, pv_addr pc)

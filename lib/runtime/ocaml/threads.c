@@ -181,10 +181,8 @@ static void each_of_thread(struct pv_ocaml_roots *roots, pv_addr thread, pv_addr
 	roots->owner = (uint32_t)number << PV_OCAML_OWNER_SHIFT;
 	pv_ocaml_root_at(roots, thread, PV_OCAML_THREAD);
 	pv_ocaml_root_at(roots, thread + layout->thread.last_exception, PV_OCAML_LAST_EXCEPTION);
-	struct saved saved = {
-		thread + (layout->is_multicore ? OCAML5_THREAD_STACK : OCAML4_THREAD_STACK_BOTTOM),
-		thread + OCAML4_THREAD_RETURN_ADDRESS, thread + layout->thread.gc_regs,
-		thread + layout->thread.local_roots};
+	struct saved saved = {thread + layout->thread.stack, thread + OCAML4_THREAD_RETURN_ADDRESS,
+			      thread + layout->thread.gc_regs, thread + layout->thread.local_roots};
 	if (held_state)
 		each_of_holder(roots, held_state);
 	else if (pv_ocaml_word(ocaml, saved.stack))
