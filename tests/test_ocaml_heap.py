@@ -27,8 +27,8 @@ ROOTS = {
     "thread": ("stack", "thread 1"),
     "stack": ("stack", "the main thread"),
     "c-local": ("stack", "a C function on the main thread"),
-    "ephemeron": ("weak", "an ephemeron whose keys are live"),
-    "chained": ("weak", "an ephemeron whose keys are live"),
+    "ephemeron": ("weak", "data for the live key {key}"),
+    "chained": ("weak", "data for the live key {ephemeron}"),
 }
 
 
@@ -51,7 +51,10 @@ def check_holders(target, output, *options):
     for name in "thread", "stack":
         assert answers[name]["paths"][0]["root"]["place"]["line"] == line_of("holders", name)
     assert not any(answer["partial"] for answer in answers.values())
-    return {name: root_of(answers[name]) for name in survivors}
+    roots = {name: root_of(answers[name]) for name in survivors}
+    for data, key in ("ephemeron", "key"), ("chained", "ephemeron"):
+        roots[data] = roots[data][0], roots[data][1].replace(answers[key]["address"], f"{{{key}}}")
+    return roots
 
 
 def test_live_is_what_survives_a_full_collection(holders):
@@ -151,8 +154,7 @@ def test_bigarrays_count_their_data(build, record):
     assert root_of(answers["path"]) == ("global", "Buffers.views")
     site = answers["sites"]["sites"][0]
     assert site["line"] == line_of("buffers", "make") and site["objects"] == 601
-    # The one whose data is shared may have come to that before it is weighed.
-    assert site["bytes"] - 601 * block in (600 * each, 601 * each)
+    assert site["bytes"] == 601 * (block + each)
 
 
 @pytest.mark.parametrize("flags", [(), ("-compact",)])

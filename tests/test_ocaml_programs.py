@@ -45,6 +45,41 @@ def test_the_compiler(compiler):
         (site["file"], site["line"]) for site in sites]
 
 
+def test_without_g_a_warning_says_what_is_missing(tmp_path):
+    shutil.copy(TESTPROGS / "ocaml/sites.ml", tmp_path)
+    (tmp_path / "other.ml").write_text("let () = print_newline ()")
+    run(OCAMLOPT, "other.ml", "sites.ml", "-o", "sites", cwd=tmp_path)
+    provenance("record", "-o", "run", "--", "./sites", 1000, cwd=tmp_path)
+    for words in ["trace", "bigarray@1"], ["sites"]:
+        answer = query(words[0], tmp_path / "run", *words[1:], "--at", "exit")
+        assert "without -g" in " ".join(answer["warnings"])
+
+
+def test_packed_modules_and_functions_with_no_scope(tmp_path):
+    (tmp_path / "lib.ml").write_text("""
+        let table = Hashtbl.create 7
+        module A = struct let[@inline never] get x = x + 1 end
+        module B = struct
+          let[@inline never] get x = x * 3
+          let[@inline never] hash x = x lxor 5
+          let[@inline never] fill x = Hashtbl.add table (hash x) (A.get x, get (get x)); ()
+        end
+        let () = for i = 1 to 4 do B.fill i done""")
+    for words in ("-c -for-pack P lib.ml", "-pack lib.cmx -o p.cmx", "p.cmx -o packed"):
+        run(OCAMLOPT, "-g", *words.split(), cwd=tmp_path)
+    provenance("record", "-o", "run", "--", "./packed", cwd=tmp_path)
+    answers = ask_all(tmp_path / "run", {
+        "roots": "roots --limit 99", "all": "calls --count P.Lib", "some": "calls --count P.Lib.B",
+        "one": "calls --count P.Lib.B.hash"}, "--at", "exit")
+    assert "P.Lib.table" in {root["name"] for root in answers["roots"]["roots"]}
+    counts = {key: {row["function"]: row["calls"] for row in answers[key]["counts"]}
+              for key in ("all", "some", "one")}
+    assert sorted(counts["all"].values()) == [4, 4, 4, 8]
+    assert counts["some"] == {"P.Lib.B.fill": 4} and counts["one"] == {"P.Lib.hash": 4}
+    for key in "some", "one":
+        assert "which submodule" in " ".join(answers[key]["warnings"])
+
+
 def refusal(program, tmp_path):
     provenance("record", "-o", tmp_path / "run", "--", program)
     error = query("census", tmp_path / "run", status=1)["error"]

@@ -71,6 +71,7 @@ static void join_parts(struct pv_roots *roots)
 		}
 		if (part->retained.bytes > largest) {
 			largest = part->retained.bytes;
+			row->start = part->start;
 			row->object = part->object;
 		}
 		add_to(&row->retained, part->retained);

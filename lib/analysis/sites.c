@@ -234,6 +234,9 @@ static bool keeps_growing(const struct pv_profile *profile, const struct pv_site
 		return false;
 	double stage =
 		(double)profile->points[profile->moment_point].allocated_bytes / SUSPECT_STAGES;
+	/* A line drawn from nothing to a late point would make anything seem to grow. */
+	if ((double)profile->points[0].allocated_bytes > 2 * stage)
+		return false;
 	double least = site->over_time[profile->moment_point] * SUSPECT_GAIN;
 	for (unsigned i = 1; i < SUSPECT_STAGES; i++)
 		if (level_at(profile, site, (i + 1) * stage) - level_at(profile, site, i * stage) <=

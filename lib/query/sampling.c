@@ -4,6 +4,7 @@
 
 #include "query/heap.h"
 #include "render/sites.h"
+#include "runtime/turnover.h"
 #include "session/profile.h"
 
 #define DEFAULT_SAMPLES 4000
@@ -48,13 +49,11 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 	bool falls_short = took_all ? sites->samples < profile->total.objects : sites->is_skewed;
 	sampling->is_exact =
 		took_all && !falls_short && lost <= 0 && inferred <= 0 && untraced <= 0;
-	if (falls_short)
-		pv_session_partial(session,
-				   "The sites account for %s%.0f of the %.0f bytes. The rest were "
-				   "not allocated in the ordinary way, as in a compact region or "
-				   "in data that bigarrays share. "
-				   "`provenance trace` may still tell for one of them.",
-				   took_all ? "" : "about ", sites->bytes, total);
+	struct pv_runtime *runtime;
+	if (falls_short && pv_succeeded(pv_session_runtime(session, &runtime)))
+		pv_session_partial(session, "The sites account for %s%.0f of the %.0f bytes. %s",
+				   took_all ? "" : "about ", sites->bytes, total,
+				   runtime->ops->turnover->unborn);
 	if (lost > 0)
 		pv_session_partial(session,
 				   "The allocations of %.2g%% of the bytes were not found. They "

@@ -77,6 +77,8 @@ struct pv_turnover;
 struct pv_turnover_ops {
 	/* An object's size is not known from its extent: it owns other memory, which may grow. */
 	bool sizes_vary;
+	/* Sentences on what is live but never a newborn. */
+	const char *unborn;
 
 	/* Works before the program has started, but not before its runtime is loaded. */
 	struct pv_error *(*probes)(struct pv_runtime *runtime,

@@ -243,6 +243,8 @@ static enum pv_birth_order birth_order(struct pv_runtime *runtime, const struct 
 
 const struct pv_turnover_ops pv_ghc_turnover = {
 	.probes = find_probes,
+	.unborn = "The rest were not allocated in the ordinary way, as in a compact region. "
+		  "`provenance trace` may still tell for one of them.",
 	.create = create,
 	.destroy = destroy,
 	.turn = take_turn,

@@ -102,28 +102,27 @@ static void add_image(struct pv_ocaml *ocaml, pv_addr address)
 	pv_ocaml_allocated(ocaml, pv_vec_push(&ocaml->images, range));
 }
 
-static bool has_debug_information(struct pv_ocaml *ocaml, struct pv_ocaml_unit *unit)
+/* Calls have lines even without -g, so only allocations tell. */
+static bool lacks_lines(struct pv_ocaml *ocaml)
 {
-	pv_ocaml_unit_at(ocaml, unit->code.start);
-	pv_vec_each(frame, &unit->frames)
-		if (frame->debug && frame->allocation_count)
-			return true;
-	pv_vec_each(frame, &unit->frames)
-		if (frame->allocation_count)
-			return false;
-	return true;
+	bool allocates = false;
+	pv_vec_each(unit, &ocaml->units) {
+		if (!unit->is_users || pv_ocaml_unit_at(ocaml, unit->code.start) != unit)
+			continue;
+		pv_vec_each(frame, &unit->frames) {
+			if (frame->debug && frame->allocation_count)
+				return false;
+			allocates |= frame->allocation_count > 0;
+		}
+	}
+	return allocates;
 }
 
 static void describe(struct pv_ocaml *ocaml, const char *version)
 {
 	struct pv_runtime *runtime = &ocaml->runtime;
-	bool has_lines = false, has_users = false;
 	runtime->name = pv_ocaml_string(ocaml, "OCaml %s", version);
-	pv_vec_each(unit, &ocaml->units) {
-		has_users |= unit->is_users;
-		has_lines = has_lines || (unit->is_users && has_debug_information(ocaml, unit));
-	}
-	if (has_users && !has_lines)
+	if (lacks_lines(ocaml))
 		runtime->lines_advice =
 			"The program was built without -g, so places in it have only "
 			"what its symbols show. `ocamlopt -g` adds files and lines.";

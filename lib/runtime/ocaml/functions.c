@@ -8,10 +8,18 @@
 #define MOST_LISTED 8
 #define INLINING "The compiler may inline a small function, and such calls are not counted."
 
+#define NO_SCOPE                                                                                   \
+	"A function that neither calls nor allocates does not show which submodule it is in"
+#define TAKEN_LOOSELY NO_SCOPE ", so this one was found by its last name. Check its line."
+#define MAY_LACK_SOME                                                                              \
+	NO_SCOPE ", so such a one may be missing. Name the whole file's module to have all."
+
 struct lookup {
 	struct pv_ocaml *ocaml;
 	const char *text;
 	bool own_only, takes_modules;
+	bool is_loose;	    /* it takes a function with no scope by its last name alone */
+	bool may_lack_some; /* of a submodule's functions */
 	pv_function_entry_vec *entries;
 };
 
@@ -32,8 +40,30 @@ static bool is_in_module(const char *name, const char *module)
 	return false;
 }
 
+/* Whether the text goes on past the name of the function's unit. */
+static bool is_within_unit(const char *text, const struct pv_ocaml_function *function)
+{
+	size_t length = strlen(function->unit->name);
+	return !strncmp(text, function->unit->name, length) && text[length] == '.';
+}
+
+static bool fits_without_scope(struct lookup *lookup, const struct pv_ocaml_function *function)
+{
+	const char *text = lookup->text, *last = strrchr(text, '.');
+	if (!function->bare_name)
+		return false;
+	lookup->may_lack_some |= lookup->takes_modules && is_within_unit(text, function) &&
+				 isupper((unsigned char)last[1]);
+	if (lookup->is_loose)
+		return is_within_unit(text, function) &&
+		       pv_ocaml_name_fits(text, function->bare_name);
+	return pv_ocaml_name_fits(
+		pv_ocaml_string(lookup->ocaml, "%s.%s", function->unit->name, function->bare_name),
+		text);
+}
+
 /* A unit's own name is that of its top-level code, which is no function. */
-static bool fits(const struct lookup *lookup, const struct pv_ocaml_function *function)
+static bool fits(struct lookup *lookup, const struct pv_ocaml_function *function)
 {
 	if (!function->name || !function->unit->name || function->name == function->unit->name ||
 	    (lookup->own_only && !function->unit->is_users))
@@ -41,7 +71,8 @@ static bool fits(const struct lookup *lookup, const struct pv_ocaml_function *fu
 	/* The whole library is under Stdlib, but that is not what its name means. */
 	if (!strcmp(lookup->text, "Stdlib"))
 		return lookup->takes_modules && !strcmp(function->unit->name, "Stdlib");
-	return pv_ocaml_name_fits(function->name, lookup->text) ||
+	return fits_without_scope(lookup, function) ||
+	       pv_ocaml_name_fits(function->name, lookup->text) ||
 	       (lookup->takes_modules && is_in_module(function->name, lookup->text));
 }
 
@@ -64,7 +95,14 @@ static bool try_symbol(void *context, const struct pv_symbol *symbol)
 static void look_up(struct lookup *lookup)
 {
 	lookup->text = pv_ocaml_source_name(lookup->ocaml, lookup->text);
+	pv_function_entry_vec *entries = lookup->entries;
+	size_t first = entries->count;
 	pv_symbols_each(lookup->ocaml->runtime.symbols, try_symbol, lookup);
+	lookup->is_loose = entries->count == first;
+	if (lookup->is_loose)
+		pv_symbols_each(lookup->ocaml->runtime.symbols, try_symbol, lookup);
+	if (entries->count > first && (lookup->is_loose || lookup->may_lack_some))
+		entries->items[first].caveat = lookup->is_loose ? TAKEN_LOOSELY : MAY_LACK_SOME;
 }
 
 static struct pv_error *ambiguous(struct pv_ocaml *ocaml, const char *name,
@@ -101,7 +139,8 @@ struct pv_error *pv_ocaml_find_function(struct pv_runtime *runtime, const char *
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
 	pv_function_entry_vec entries = {0};
-	struct lookup lookup = {ocaml, name, own_only, false, &entries};
+	struct lookup lookup = {
+		.ocaml = ocaml, .text = name, .own_only = own_only, .entries = &entries};
 	struct pv_error *error = NULL;
 	look_up(&lookup);
 	prefer_exact(lookup.text, &entries);
@@ -109,7 +148,7 @@ struct pv_error *pv_ocaml_find_function(struct pv_runtime *runtime, const char *
 		error = ambiguous(ocaml, name, &entries);
 	else if (entries.count)
 		*entry = (struct pv_function_entry){entries.items->address, entries.items->name,
-						    NULL, false};
+						    lookup.is_loose ? TAKEN_LOOSELY : NULL, false};
 	else
 		error = pv_error(
 			PV_ERR_NO_MOMENT,
@@ -124,7 +163,8 @@ struct pv_error *pv_ocaml_list_functions(struct pv_runtime *runtime, const char 
 					 pv_function_entry_vec *entries)
 {
 	struct pv_ocaml *ocaml = pv_ocaml_enter(runtime);
-	look_up(&(struct lookup){ocaml, name, false, true, entries});
+	look_up(&(struct lookup){
+		.ocaml = ocaml, .text = name, .takes_modules = true, .entries = entries});
 	return pv_ocaml_leave(ocaml, NULL);
 }
 

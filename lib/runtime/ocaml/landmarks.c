@@ -163,6 +163,9 @@ const char *pv_ocaml_find_landmarks(struct pv_ocaml *ocaml)
 		find_in_5(ocaml);
 	else
 		find_in_4(ocaml);
+	size_t of_old_blocks = code->return_count;
+	add_returns(ocaml, code->bigarray_maker, 0);
+	code->bigarray_returns = code->return_count - of_old_blocks;
 	if (!code->glue.start || !code->glue.end)
 		return "caml_system__code_begin";
 	return code->promoter.start ? NULL : "for its minor collector";

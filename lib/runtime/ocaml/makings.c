@@ -95,3 +95,17 @@ const struct pv_ocaml_making *pv_ocaml_making_at(struct pv_ocaml *ocaml, pv_addr
 		return &makings[passed];
 	return passed && pc < makings[passed - 1].until ? &makings[passed - 1] : NULL;
 }
+
+bool pv_ocaml_makes_closure(struct pv_ocaml *ocaml, pv_addr pc, const uint8_t *debug)
+{
+	struct pv_ocaml_function *function = pv_ocaml_function_at(ocaml, pc);
+	const struct pv_ocaml_frame *call = pv_ocaml_frame_at(ocaml, pc + 1);
+	if (!function || (call && !call->allocation_count))
+		return false;
+	if (!function->knows_makings)
+		read_makings(ocaml, function);
+	pv_vec_each(making, &function->makings)
+		if (making->is_closure && pv_ocaml_debug_of(making->frame, making->index) == debug)
+			return true;
+	return false;
+}

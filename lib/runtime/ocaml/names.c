@@ -98,6 +98,9 @@ void pv_ocaml_name_root(struct pv_runtime *runtime, const struct pv_start *start
 			pv_ocaml_string(ocaml, "%s%s", root->name, name_owner(ocaml, start->sort));
 	if (sort == PV_OCAML_GLOBAL)
 		root->name = pv_ocaml_name_global(ocaml, start->detail, &root->place);
+	if (sort == PV_OCAML_EPHEMERON && onward && onward->key)
+		root->name = pv_ocaml_string(ocaml, "data for the live key 0x%" PRIx64 "%s",
+					     onward->key, onward->more_keys ? " and others" : "");
 	if (sort == PV_OCAML_C_ROOT)
 		root->name = name_c_root(ocaml, start->detail);
 	if (sort < PV_OCAML_FRAME || sort > PV_OCAML_REGISTER || !start->detail)

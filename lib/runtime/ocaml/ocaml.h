@@ -57,7 +57,7 @@ struct pv_ocaml_landmarks {
 	struct pv_ocaml_range unmarshaller, bigarray_maker;
 	/* Where the program has just been given an old block, which rax leads to. */
 	pv_addr returns[PV_OCAML_MOST_RETURNS];
-	size_t return_count;
+	size_t return_count, bigarray_returns; /* the last few are those of a new bigarray */
 	struct pv_ocaml_range stubs; /* the C code that was linked in before the runtime's */
 	bool has_frame_pointers;
 };

@@ -40,6 +40,8 @@ static const char *stem_of(struct pv_ocaml *ocaml, const char *symbol)
 	}
 	const char *stem = pv_ocaml_string(ocaml, "%s", text.data ? text.data : "");
 	pv_text_deinit(&text);
+	if (*stem && !isalpha((unsigned char)*stem) && *stem != '_')
+		return pv_ocaml_string(ocaml, "(%s)", stem);
 	return strcmp(stem, "fun") ? stem : ANONYMOUS;
 }
 
@@ -76,7 +78,24 @@ static const char *scope_of(struct pv_ocaml *ocaml, struct pv_ocaml_function *fu
 		    (!best || strlen(scope.name) < strlen(best)))
 			best = scope.name;
 	}
-	return best ? pv_ocaml_source_name(ocaml, best) : NULL;
+	return best ? pv_ocaml_scope_name(ocaml, unit, best) : NULL;
+}
+
+/* Whether another of the unit's symbols differs from the function's only by its number. */
+static bool has_namesake(struct pv_ocaml *ocaml, const struct pv_ocaml_function *function)
+{
+	const char *stamp = strrchr(function->symbol, '_');
+	size_t length = stamp ? (size_t)(stamp - function->symbol) + 1 : 0;
+	struct pv_symbol other;
+	for (pv_addr pc = function->unit->code.end;
+	     length && pv_symbols_before(ocaml->runtime.symbols, pc - 1, &other) &&
+	     other.address >= function->unit->code.start;
+	     pc = other.address)
+		if (other.address != function->code.start &&
+		    !strncmp(other.name, function->symbol, length) &&
+		    isdigit((unsigned char)other.name[length]))
+			return true;
+	return false;
 }
 
 static void name_function(struct pv_ocaml *ocaml, struct pv_ocaml_function *function)
@@ -94,9 +113,13 @@ static void name_function(struct pv_ocaml *ocaml, struct pv_ocaml_function *func
 		return;
 	}
 	function->name = scope_of(ocaml, function, stem);
-	if (!function->name && stem)
-		function->name = pv_ocaml_string(ocaml, "%s.%s", unit->name, stem);
 	function->is_anonymous = stem && !strcmp(stem, ANONYMOUS);
+	if (!function->name && stem) {
+		function->bare_name = function->is_anonymous ? NULL : stem;
+		function->name = pv_ocaml_string(ocaml, "%s.%s", unit->name, stem);
+	}
+	if (function->bare_name && has_namesake(ocaml, function))
+		function->name = pv_ocaml_string(ocaml, "%s.%s", unit->name, symbol + skipped);
 	/* A lazy value or a partial application may have the scope of the code around it. */
 	if (function->is_anonymous && !ends_with(function->name, ")"))
 		function->name = pv_ocaml_string(ocaml, "%s." ANONYMOUS, function->name);
@@ -237,12 +260,13 @@ struct noted {
 };
 
 /* Code that was inlined is its author's, whichever unit it lies in. */
-static struct noted read_name(struct pv_ocaml *ocaml, const char *name, bool in_users_unit)
+static struct noted read_name(struct pv_ocaml *ocaml, const char *name,
+			      const struct pv_ocaml_unit *host)
 {
 	struct noted noted;
 	if (pv_map_recall(&ocaml->scopes, (uintptr_t)name, &noted, sizeof(noted)))
 		return noted;
-	noted = (struct noted){pv_ocaml_source_name(ocaml, name), in_users_unit};
+	noted = (struct noted){pv_ocaml_scope_name(ocaml, host, name), host->is_users};
 	size_t longest = 0;
 	pv_vec_each(unit, &ocaml->units) {
 		size_t length = unit->name ? strlen(unit->name) : 0;
@@ -288,11 +312,8 @@ const uint8_t *pv_ocaml_place_of(struct pv_ocaml *ocaml, pv_addr pc, bool is_ret
 	place->file = scope.file;
 	place->line = scope.line;
 	if (isupper((unsigned char)*scope.name)) {
-		struct noted noted = read_name(ocaml, scope.name, unit->is_users);
-		const struct pv_ocaml_making *making =
-			is_return ? NULL : pv_ocaml_making_at(ocaml, pc);
-		bool is_closure = making && making->pc == pc && making->is_closure &&
-				  debug == pv_ocaml_debug_of(making->frame, making->index);
+		struct noted noted = read_name(ocaml, scope.name, unit);
+		bool is_closure = pv_ocaml_makes_closure(ocaml, pc - is_return, debug);
 		place->function = is_closure ? maker_of(ocaml, noted.function, place->function,
 							scope.outer, unit)
 					     : noted.function;

@@ -17,6 +17,8 @@ struct pv_ocaml_function {
 	struct pv_ocaml_range code;
 	struct pv_ocaml_unit *unit;
 	const char *name, *symbol;
+	/* With no call or allocation it has no scope, and `name` lacks any submodule. Else NULL. */
+	const char *bare_name;
 	unsigned line; /* of its first call or allocation, or 0 */
 	bool is_anonymous, knows_makings;
 	PV_VEC(struct pv_ocaml_making) makings; /* by address */
@@ -30,6 +32,8 @@ const struct pv_ocaml_making *pv_ocaml_making_at(struct pv_ocaml *ocaml, pv_addr
 
 /* Whether it is among the stubs by which one image calls another. */
 bool pv_ocaml_in_plt(struct pv_ocaml *ocaml, pv_addr pc);
+/* Whether that is the note of a closure that the function at `pc` makes. */
+bool pv_ocaml_makes_closure(struct pv_ocaml *ocaml, pv_addr pc, const uint8_t *debug);
 
 /* The compiler's note of the call that returns to `pc`, or of the header stored there; or NULL. */
 const uint8_t *pv_ocaml_debug_at(struct pv_ocaml *ocaml, pv_addr pc, bool is_return);

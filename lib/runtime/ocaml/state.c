@@ -171,14 +171,14 @@ struct pv_error *pv_ocaml_require_heap(struct pv_ocaml *ocaml)
 		PV_ERR_HEAP_UNAVAILABLE,
 		"The program is in the middle of a garbage collection, with objects half moved. "
 		"Go to its end: `tbreak *0x%" PRIx64 "` and `continue` in GDB, or --at gc:%" PRIu64
-		" on a recording.",
+		" on a recording. For a core, take another.",
 		ocaml->code.ends[moving_collection(ocaml)], pv_ocaml_count(ocaml, counts) + 1);
 }
 
 struct pv_error *pv_ocaml_require_landmarks(struct pv_ocaml *ocaml)
 {
 	const struct pv_ocaml_landmarks *code = &ocaml->code;
-	bool found = code->outset && code->return_count &&
+	bool found = code->outset && code->return_count > code->bigarray_returns &&
 		     code->return_count < PV_OCAML_MOST_RETURNS && code->unmarshaller.start &&
 		     code->compactor.start;
 	for (size_t kind = 0; kind < PV_OCAML_COLLECTIONS; kind++)

@@ -133,6 +133,8 @@ static struct pv_error *take_turn(struct pv_turnover *turnover, size_t probe,
 	turnover->at = PV_MIN(probe, AT_RETURNS);
 	if (probe == AT_RETURNS + ocaml->code.return_count)
 		pv_ocaml_note_bigarray(&turnover->young, thread->id, thread->regs.r[PV_RDX]);
+	else if (probe >= AT_RETURNS + ocaml->code.return_count - ocaml->code.bigarray_returns)
+		pv_ocaml_note_made_bigarray(&turnover->young, thread->id, thread->regs.r[PV_RAX]);
 	else if (probe >= AT_RETURNS)
 		pv_ocaml_note_old_block(&turnover->young, thread->regs.r[PV_RAX]);
 	if (probe >= AT_RETURNS)
@@ -161,9 +163,7 @@ static struct pv_error *open_window(struct pv_turnover *turnover)
 	pv_addr next = pv_ocaml_word(ocaml, state + ocaml->layout->state.young_ptr);
 	bool is_in_use = turnover->at >= AT_MARKING &&
 			 next != pv_ocaml_word(ocaml, state + ocaml->layout->state.young_end);
-	turnover->young.end = is_in_use ? next : 0;
-	turnover->young.old.count = 0;
-	turnover->young.has_after = false;
+	pv_ocaml_forget_young(&turnover->young, is_in_use ? next : 0);
 	return pv_ocaml_leave(ocaml, NULL);
 }
 
@@ -247,6 +247,8 @@ static enum pv_birth_order birth_order(struct pv_runtime *runtime, const struct 
 }
 
 const struct pv_turnover_ops pv_ocaml_turnover = {
+	.unborn = "The rest may be data that bigarrays share. `provenance retainers bigarray_data` "
+		  "shows what holds it.",
 	.probes = list_probes,
 	.create = create,
 	.destroy = destroy,

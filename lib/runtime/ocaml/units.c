@@ -33,6 +33,17 @@ const char *pv_ocaml_source_name(struct pv_ocaml *ocaml, const char *compiled)
 	return name;
 }
 
+const char *pv_ocaml_scope_name(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit,
+				const char *compiled)
+{
+	const char *name = pv_ocaml_source_name(ocaml, compiled);
+	const char *dot = unit->name ? strrchr(unit->name, '.') : NULL;
+	if (!dot || starts_with(name, unit->name) || !starts_with(name, dot + 1) ||
+	    !strchr(".", name[strlen(dot + 1)]))
+		return name;
+	return pv_ocaml_string(ocaml, "%.*s.%s", (int)(dot - unit->name), unit->name, name);
+}
+
 /* Nothing in a program says which of its other units came from a library. */
 static bool comes_with_compiler(const char *name)
 {

@@ -47,5 +47,8 @@ bool pv_ocaml_scope(const struct pv_ocaml *ocaml, const struct pv_ocaml_unit *un
 		    const uint8_t *debug, struct pv_ocaml_scope *scope);
 /* Stdlib__Map.Make.add is Stdlib.Map.Make.add, and Dune__exe__Main.f is Main.f. */
 const char *pv_ocaml_source_name(struct pv_ocaml *ocaml, const char *compiled);
+/* The same for a scope in the unit's code, which does not name the pack that the unit is in. */
+const char *pv_ocaml_scope_name(struct pv_ocaml *ocaml, const struct pv_ocaml_unit *unit,
+				const char *compiled);
 
 #endif

@@ -17,6 +17,15 @@ void pv_ocaml_young_deinit(struct pv_ocaml_young *young)
 	pv_vec_deinit(&young->before);
 	pv_vec_deinit(&young->after);
 	pv_map_deinit(&young->requests, NULL);
+	pv_map_deinit(&young->given, NULL);
+}
+
+void pv_ocaml_forget_young(struct pv_ocaml_young *young, pv_addr end)
+{
+	young->end = end;
+	young->old.count = 0;
+	young->has_after = false;
+	pv_map_deinit(&young->given, NULL);
 }
 
 /* OCaml 5's allocator gives the header's address, and OCaml 4's the value. */
@@ -36,11 +45,24 @@ void pv_ocaml_note_bigarray(struct pv_ocaml_young *young, int64_t thread, uint64
 			   pv_map_put(&young->requests, (uint64_t)thread, (void *)(bytes + 1)));
 }
 
-/* The bytes of a bigarray's data, unless that is shared. */
-static uint64_t external_bytes(struct pv_ocaml_young *young, pv_addr block, uint64_t header)
+void pv_ocaml_note_made_bigarray(struct pv_ocaml_young *young, int64_t thread, pv_addr block)
+{
+	void *request = pv_map_get(&young->requests, (uint64_t)thread);
+	if (request)
+		pv_ocaml_allocated(young->ocaml, pv_map_put(&young->given, block, request));
+}
+
+/* The data that a bigarray was made with, which it may since have come to share. `copy` may be 0.
+ */
+static uint64_t external_bytes(struct pv_ocaml_young *young, pv_addr born_at, pv_addr copy,
+			       uint64_t header)
 {
 	struct pv_ocaml *ocaml = young->ocaml;
 	struct pv_ocaml_bigarray array;
+	pv_addr block = copy ? copy : born_at;
+	uintptr_t given = (uintptr_t)pv_map_get(&young->given, born_at);
+	if (given)
+		return given - 1;
 	int64_t maker = pv_ocaml_bigarray_maker(ocaml, block, header);
 	if (maker)
 		return PV_MAX((uintptr_t)pv_map_get(&young->requests, (uint64_t)maker), 1) - 1;
@@ -118,8 +140,8 @@ static struct pv_error *cut_up(struct pv_ocaml_young *young, const struct pv_oca
 		for (size_t end = PV_MIN(at + EXTENT_WORDS, count); at < end;
 		     at += 1 + pv_ocaml_words(words[at]))
 			if (is_bigarray(young, &words[at]))
-				extent.external +=
-					external_bytes(young, start + OCAML_AT(at + 1), words[at]);
+				extent.external += external_bytes(young, start + OCAML_AT(at + 1),
+								  0, words[at]);
 		extent.end = start + OCAML_AT(at);
 		extents->items[extents->count++] = extent;
 	}
@@ -132,7 +154,7 @@ static struct pv_error *list_old(struct pv_ocaml_young *young)
 	pv_vec_each(extent, &young->old) {
 		if (extent->end - extent->start <= OCAML_AT(OCAML_LARGEST_YOUNG))
 			extent->external =
-				external_bytes(young, extent->start + OCAML_WORD,
+				external_bytes(young, extent->start + OCAML_WORD, 0,
 					       pv_ocaml_word(young->ocaml, extent->start));
 		if (!pv_vec_push(&young->extents, *extent))
 			return pv_error_no_memory();
@@ -166,7 +188,8 @@ static struct pv_error *pick_survivors(struct pv_ocaml_young *young,
 		for (size_t end = PV_MIN(at + EXTENT_WORDS, count); at < end && !after[at];
 		     at += 1 + pv_ocaml_words(words[at]))
 			if (is_bigarray(young, &words[at]))
-				extent.external += external_bytes(young, after[at + 1], words[at]);
+				extent.external += external_bytes(young, start + OCAML_AT(at + 1),
+								  after[at + 1], words[at]);
 		extent.end = start + OCAML_AT(at);
 		*dead_bytes -= extent.end - extent.start;
 		if (extent.start < extent.end && !pv_vec_push(extents, extent))
@@ -209,7 +232,9 @@ struct pv_error *pv_ocaml_list_newborns(struct pv_ocaml_young *young,
 		struct pv_newborn newborn = {
 			.address = at + OCAML_WORD,
 			.size = pv_ocaml_bytes(header) +
-				(extent->external ? external_bytes(young, block, header) : 0),
+				(extent->external
+					 ? external_bytes(young, at + OCAML_WORD, block, header)
+					 : 0),
 			.type = pv_ocaml_type_of(ocaml, block, header),
 			.generation = is_old};
 		if (!header || !pv_ocaml_allocated(ocaml, pv_vec_push(newborns, newborn)))

@@ -24,11 +24,15 @@ struct pv_ocaml_young {
 	PV_VEC(uint64_t) before, after;
 	bool has_after;
 	struct pv_map requests; /* by thread: the bytes of its latest bigarray, plus one */
+	struct pv_map given;	/* by bigarray of this window: likewise */
 };
 
 void pv_ocaml_young_deinit(struct pv_ocaml_young *young);
 void pv_ocaml_note_old_block(struct pv_ocaml_young *young, pv_addr result);
 void pv_ocaml_note_bigarray(struct pv_ocaml_young *young, int64_t thread, uint64_t bytes);
+void pv_ocaml_note_made_bigarray(struct pv_ocaml_young *young, int64_t thread, pv_addr block);
+/* As a window begins. */
+void pv_ocaml_forget_young(struct pv_ocaml_young *young, pv_addr end);
 
 struct pv_error *pv_ocaml_copy_young(struct pv_ocaml_young *young);
 /* These two fill in `extents` from the copy. The second is for the end of a minor collection. */
