@@ -99,6 +99,7 @@ static bool spans_run(const struct pv_request *request)
 
 const struct pv_query pv_query_calls = {
 	.name = "calls",
+	.sweeps = true,
 	.summary = "Gives each function's bytes, time or calls, with its callers and callees",
 	.example = "--by time",
 	.options =

@@ -40,7 +40,8 @@ struct pv_query {
 	/* Where its document has objects of its own moment, such as "address fields.address". */
 	const char *results;
 	bool gdb_only;
-	bool moves; /* leaves the target at another moment */
+	bool moves;  /* leaves the target at another moment */
+	bool sweeps; /* replays from the start, and has no use for snapshots on the way */
 	/* Before any replay: says how long the answer will take, or refuses it. May be NULL. */
 	struct pv_error *(*announce)(struct pv_session *session, const struct pv_request *request,
 				     enum pv_journey journey);

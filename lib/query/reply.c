@@ -309,6 +309,8 @@ void pv_request_run(const struct pv_request *request, struct pv_progress *progre
 		pv_reply_failure(reply, error, pv_request_option(request, "json"));
 		return;
 	}
+	if (request->query->sweeps)
+		pv_session_only_sweep(session);
 	json_t *document = pv_answer_recall(session, request);
 	if (!document)
 		document = seek_and_ask(request, session, reply);

@@ -30,6 +30,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 
 const struct pv_query pv_query_sites = {
 	.name = "sites",
+	.sweeps = true,
 	.summary = "Says which lines allocated the live heap, and which of them keep growing",
 	.example = "--type Module",
 	.results = "sites.example",

@@ -215,6 +215,7 @@ static struct pv_error *run_search(struct pv_session *session, struct search *se
 	while (search->hits < search->wanted && search->probes.count) {
 		struct pv_run run = {.probes = search->probes.items,
 				     .probe_count = search->probes.count,
+				     .is_sweep = pv_session_may_sweep(session),
 				     .accept = count_hit,
 				     .context = search};
 		PV_TRY(timeline->ops->run(timeline, &run, &stop));

@@ -29,6 +29,7 @@ struct pv_session {
 	uint64_t symbols_epoch;
 	char assumed_layout[PV_CAUSE_MAX]; /* empty for none */
 	bool answering;
+	bool only_sweeps;	    /* its one query replays from the start, if at all */
 	struct pv_results *results; /* lent; may be NULL */
 
 	int pid;	       /* of a process */
@@ -87,5 +88,7 @@ struct pv_error *pv_seek_break(struct pv_session *session, const char *place);
 bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe);
 /* Runs forward until the runtime's code is mapped, which may be at once. */
 struct pv_error *pv_seek_runtime(struct pv_session *session, struct pv_runtime **runtime);
+/* Whether a run to the moment need leave no snapshots behind. */
+bool pv_session_may_sweep(struct pv_session *session);
 
 #endif

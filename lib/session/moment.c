@@ -1,6 +1,7 @@
 /* Takes a recording to a MOMENT. */
 #include <string.h>
 
+#include "runtime/history.h"
 #include "session/survey.h"
 
 #define HEAP_IS_GONE "The heap is gone by `end`. It is last whole at `exit`."
@@ -14,12 +15,26 @@ bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe)
 	return true;
 }
 
+void pv_session_only_sweep(struct pv_session *session)
+{
+	session->only_sweeps = true;
+}
+
+/* Blame through a lazy object does go back in time. */
+bool pv_session_may_sweep(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	return session->only_sweeps && pv_succeeded(pv_session_runtime(session, &runtime)) &&
+	       !runtime->ops->history->lazy_code;
+}
+
 /* With no probe, to the end. */
 static struct pv_error *run_to(struct pv_session *session, const struct pv_probe *probes,
 			       size_t count, bool *reached)
 {
 	struct pv_timeline *timeline = session->host.timeline;
-	struct pv_run run = {.probes = probes, .probe_count = count};
+	struct pv_run run = {
+		.probes = probes, .probe_count = count, .is_sweep = pv_session_may_sweep(session)};
 	struct pv_stop stop;
 	PV_TRY(timeline->ops->run(timeline, &run, &stop));
 	*reached = stop.reason == PV_STOP_PROBE;
@@ -66,6 +81,7 @@ struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t numbe
 						&ends));
 	struct pv_run run = {.probes = ends.probes,
 			     .probe_count = ends.count,
+			     .is_sweep = pv_session_may_sweep(session),
 			     .accept = is_wanted_collection,
 			     .context = &counting};
 	struct pv_error *error = timeline->ops->run(timeline, &run, &stop);

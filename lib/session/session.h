@@ -33,6 +33,9 @@ struct pv_error *pv_session_host(const struct pv_host *host, struct pv_progress 
 				 struct pv_session **session);
 /* Lends a debugger's `evaluate` to a session that opened its own target. */
 void pv_session_set_evaluator(struct pv_session *session, const struct pv_host *host);
+/* Before the seek, in a session for one query that only replays from the start: saves snapshots. */
+void pv_session_only_sweep(struct pv_session *session);
+
 #define PV_ASSUME_LAYOUT_VARIABLE "PROVENANCE_ASSUME_LAYOUT"
 /* Between answers: the version to read the runtime as. For NULL, that variable's, if it is set. */
 void pv_session_assume_layout(struct pv_session *session, const char *version);

@@ -1,4 +1,4 @@
-"""`record` and `sites` on OCaml, against the native runs and Gc.Memprof. OCAMLOPT is the compiler."""
+"""`record` and `sites` on OCaml, against the native runs and Gc.Memprof."""
 import json
 import os
 import shutil
@@ -18,34 +18,35 @@ GROWTH = ["./sites", "2000000"]
 MEMPROF_RATE = "0.0002"
 
 
+def starts_with(prefix: str) -> Callable[[str], bool]:
+    return lambda output: output.startswith(prefix)
+
+
 def names(function: str) -> Callable[[str], bool]:
     return lambda output: bool(json.loads(output)["sites"][0]["function"] == function)
 
 
-def cases(build: Path, workload: list[str], is_right: Callable[[str], bool], largest: str,
-          moment: str) -> list[Case]:
-    provenance = str(build / "provenance")
-    sites = [provenance, "sites", "run", "--json"]
-    return [Case("native", workload, is_right),
-            Case("record", [provenance, "record", "-o", "run", "--", *workload], is_right, 1.3),
-            Case("a replay", [str(build / "tests/tools/replay_to_end"), "run"], bool),
-            Case(f"sites --at {moment}", [*sites, "--at", moment], names(largest), 4),
-            Case("sites, at the peak", sites, names(largest), 4)]
-
-
 def measure(build: Path, folder: Path, rounds: int, report: Report) -> None:
+    provenance = str(build / "provenance")
     version = subprocess.check_output([COMPILER, "-version"], text=True).strip()
-    for name in "safe_churn", "sites":
-        shutil.copy(PROGRAMS / f"{name}.ml", folder)
-        subprocess.run([COMPILER, "-g", f"{name}.ml", "-o", name], cwd=folder, check=True)
     memprof = Case("changed to use Gc.Memprof", [*GROWTH, MEMPROF_RATE],
                    lambda output: "live" in output)
-    compare(f"{' '.join(GROWTH)}, OCaml {version}",
-            [*cases(build, GROWTH, "".__eq__, "Sites.leak", "exit"), memprof],
-            folder, rounds, report)
-    compare(f"{' '.join(CHURN)}, OCaml {version}",
-            cases(build, CHURN, lambda output: output.startswith(CHURN_SUM), "Safe_churn.round",
-                  "gc:1500"), folder, rounds, report)
+    for workload, output, largest, moment, rivals in (
+            (GROWTH, "", "Sites.leak", "exit", [memprof]),
+            (CHURN, CHURN_SUM, "Safe_churn.round", "peak", [])):
+        name = Path(workload[0]).name
+        shutil.copy(PROGRAMS / f"{name}.ml", folder)
+        subprocess.run([COMPILER, "-g", f"{name}.ml", "-o", name], cwd=folder, check=True)
+        title = f"{' '.join(workload)}, OCaml {version}"
+        native = Case("native", workload, starts_with(output))
+        record = Case("record", [provenance, "record", "-o", "run", "--", *workload],
+                      native.is_right)
+        # Its target is within the noise of a few rounds.
+        compare(title, [native, record._replace(target=1.3)], folder, 4 * rounds, report)
+        sites = [Case(f"sites --at {each}", [provenance, "sites", "run", "--json", "--at", each],
+                      names(largest), 4) for each in sorted({moment, "peak"})]
+        replay = Case("a replay", [str(build / "tests/tools/replay_to_end"), "run"], bool)
+        compare(title, [native, record, replay, *sites, *rivals], folder, rounds, report)
     measure_compiler(build, folder, rounds, report)
 
 

@@ -45,7 +45,8 @@ def seconds(case: Case, folder: Path, cached: bool = False) -> float:
                             env={**os.environ, "PROVENANCE_NO_CACHE": "0" if cached else "1"})
     elapsed = time.perf_counter() - start
     if result.returncode or not case.is_right(result.stdout):
-        sys.exit(f"bench: '{case.name}' gave a wrong answer:\n{result.stdout[:2000]}{result.stderr}")
+        sys.exit(f"bench: '{case.name}' gave a wrong answer:\n"
+                 f"{result.stdout[:2000]}{result.stderr}")
     return elapsed
 
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define PUSHF 0x9c
+#define RET 0xc3
 /* A preempted thread that has run this long without a stop has missed its place. */
 #define PATIENCE_NS UINT64_C(20000000000)
 #define PATIENCE_FACTOR 200
@@ -185,6 +186,24 @@ static struct pv_error *run_to(struct pv_runner *runner, pv_addr next)
 	return NULL;
 }
 
+/* Stepping past a breakpoint costs more than reaching it, and a return is easily done by hand. */
+static bool return_by_hand(struct pv_runner *runner)
+{
+	struct pv_task *task = &runner->machine->task;
+	uint64_t *regs = task->regs.r, address;
+	uint8_t opcode = 0;
+	pv_vec_each(armed, &runner->traps)
+		if (armed->trap.kind == PV_TRAP_ACCESS)
+			return false;
+	if (!pv_task_read(task, regs[PV_RIP], &opcode, 1) || opcode != RET ||
+	    !pv_task_read(task, regs[PV_RSP], &address, sizeof(address)) || address >> 47)
+		return false;
+	regs[PV_RIP] = address;
+	regs[PV_RSP] += sizeof(address);
+	task->regs_stale = true;
+	return true;
+}
+
 static struct pv_error *step(struct pv_runner *runner)
 {
 	struct pv_task *task = &runner->machine->task;
@@ -197,6 +216,8 @@ static struct pv_error *step(struct pv_runner *runner)
 		if (runner->finished)
 			return NULL;
 	}
+	if (instruction.opcode == RET && pv_task_patched(task, pc) && return_by_hand(runner))
+		return NULL;
 	if (pv_task_patched(task, pc)) {
 		pv_task_unpatch(task, pc);
 		runner->patched = false;
