@@ -32,12 +32,19 @@ struct round {
 	size_t end;				   /* of this window's part of `pending` */
 };
 
+/* Code that is freed may leave its address to other code. */
+static uint64_t hash_source(const struct pv_place *place)
+{
+	return (uintptr_t)place->function * 31 + (uintptr_t)place->file + place->line;
+}
+
 static uint64_t hash_birth(const struct pv_verdict *verdict, size_t frames, uint64_t type)
 {
 	uint64_t hash = pv_scramble(type + verdict->place.pc * 2 + !verdict->thunk);
 	for (size_t i = 0; i < frames; i++)
-		hash = pv_scramble(hash + verdict->stack.items[i].pc * 2 +
-				   !verdict->stack.items[i].thunk);
+		hash = pv_scramble(pv_scramble(hash + verdict->stack.items[i].pc * 2 +
+					       !verdict->stack.items[i].thunk) +
+				   hash_source(&verdict->stack.items[i]));
 	return hash;
 }
 

@@ -37,7 +37,7 @@ static void add_tally(struct pv_tally *sum, const struct pv_tally *part)
 	sum->bytes += part->bytes;
 }
 
-static void merge_and_sort(pv_census *census)
+void pv_census_sort(pv_census *census)
 {
 	if (!census->count)
 		return;
@@ -78,7 +78,7 @@ struct pv_error *pv_census_take(struct pv_graph *graph, bool by_representation, 
 		if (!pv_vec_push(census, row))
 			return pv_error_no_memory();
 	}
-	merge_and_sort(census);
+	pv_census_sort(census);
 	return NULL;
 }
 
@@ -163,7 +163,7 @@ static struct pv_error *want(struct pv_instances *instances, const char *text, e
 		if (!pv_vec_push(rows, (struct pv_census_row){type.name, *tally, key}))
 			return pv_error_no_memory();
 	}
-	merge_and_sort(rows);
+	pv_census_sort(rows);
 	return NULL;
 }
 

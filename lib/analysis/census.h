@@ -16,6 +16,8 @@ typedef PV_VEC(struct pv_census_row) pv_census;
  * cells of strings are taken out of their own type's row, into one for PV_TYPE_STRING.
  */
 struct pv_error *pv_census_take(struct pv_graph *graph, bool by_representation, pv_census *census);
+/* Merges the rows that have one name, and puts the largest first. */
+void pv_census_sort(pv_census *census);
 
 /* Goes through the live instances of a TYPE in address order. */
 struct pv_instances {

@@ -51,6 +51,15 @@ static struct pv_run gate_run(struct passage *passage)
 			       .either_side = true};
 }
 
+static struct pv_error *back_to_compactor(const struct pv_tracer *tracer,
+					  const struct pv_fence *fence, pv_addr address,
+					  struct pv_stop *stop)
+{
+	struct pv_run run = {.direction = PV_BACKWARD, .probes = fence->gates.probes};
+	PV_TRY(pv_run_fenced(tracer, fence, run, stop));
+	return pv_expect_probe(stop, address);
+}
+
 /* Ends at a gate where the address is vacant, at the start, or where `slid_from` has been set. */
 static struct pv_error *back_to_vacancy(const struct pv_tracer *tracer, struct passage *passage,
 					struct pv_birth *birth, struct pv_stop *stop)
@@ -62,13 +71,13 @@ static struct pv_error *back_to_vacancy(const struct pv_tracer *tracer, struct p
 		PV_TRY(outcome(passage, timeline->ops->run(timeline, &run, stop)));
 		if (stop->reason != PV_STOP_PROBE || judge(passage, stop) != PV_TENANT_SLID)
 			return outcome(passage, NULL);
-		PV_TRY(pv_run_fenced(
-			tracer, passage->fence,
-			(struct pv_run){.direction = PV_BACKWARD, .probes = run.probes}, stop));
-		PV_TRY(pv_expect_probe(stop, birth->address));
+		if (!passage->fence->tells_afterwards)
+			PV_TRY(back_to_compactor(tracer, passage->fence, birth->address, stop));
 		PV_TRY(passage->runtime->ops->history->slid_from(passage->runtime, birth->address,
 								 &from));
 		birth->slid_from = from == birth->address ? 0 : from;
+		if (birth->slid_from && passage->fence->tells_afterwards)
+			PV_TRY(back_to_compactor(tracer, passage->fence, birth->address, stop));
 	}
 	return NULL;
 }
@@ -120,12 +129,18 @@ struct pv_error *pv_departure_by_gates(const struct pv_tracer *tracer, const str
 {
 	struct pv_runtime *runtime = tracer->runtime;
 	struct passage passage = {runtime, fence, address, PV_FORWARD, NULL};
+	struct pv_fence ahead = *fence;
+	ahead.compactor = fence->tells_afterwards ? 0 : fence->compactor;
 	for (*to = address; *to == address;) {
-		PV_TRY(outcome(&passage, pv_run_fenced(tracer, fence, gate_run(&passage), stop)));
+		PV_TRY(outcome(&passage, pv_run_fenced(tracer, &ahead, gate_run(&passage), stop)));
 		if (stop->reason != PV_STOP_PROBE)
 			return NULL;
-		if (!pv_at_compactor(fence, stop))
-			return runtime->ops->history->gone_to(runtime, address, to);
+		if (!pv_at_compactor(fence, stop)) {
+			PV_TRY(runtime->ops->history->gone_to(runtime, address, to));
+			return *to && fence->tells_afterwards
+				       ? back_to_compactor(tracer, fence, address, stop)
+				       : NULL;
+		}
 		PV_TRY(runtime->ops->history->slides_to(runtime, address, to));
 	}
 	return NULL;

@@ -70,6 +70,18 @@ static struct pv_error *check_options(const struct pv_request *request)
 	return NULL;
 }
 
+static struct pv_error *check_runtime(struct pv_session *session, const struct pv_request *request)
+{
+	struct pv_runtime *runtime;
+	if ((!pv_request_option(request, "count") && !is_by(request, "time")) ||
+	    !pv_succeeded(pv_session_runtime(session, &runtime)) || runtime->ops->list_functions)
+		return NULL;
+	return pv_error(PV_ERR_UNSUPPORTED,
+			"Calls can be neither timed nor counted in %s, as they are not the machine's "
+			"calls. `calls --by bytes` gives the call graph of its allocations.",
+			runtime->name);
+}
+
 static struct pv_error *announce(struct pv_session *session, const struct pv_request *request,
 				 enum pv_journey journey)
 {
@@ -83,6 +95,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 {
 	uint64_t limit = DEFAULT_LIMIT;
 	PV_TRY(pv_request_number(request, "limit", &limit));
+	PV_TRY(check_runtime(session, request));
 	PV_TRY(pv_json_add(document, json_pack("{so sn}", "limit",
 					       pv_json_count(PV_MIN(limit, INT64_MAX)), "by")));
 	if (pv_request_option(request, "count"))

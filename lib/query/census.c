@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/census.h"
+#include "analysis/dead.h"
 #include "analysis/duplicates.h"
 #include "analysis/texts.h"
 #include "query/census_diff.h"
@@ -55,6 +56,27 @@ static struct pv_error *add_waste(struct pv_graph *graph, json_t *document)
 					       pv_json_count(waste->used), "bytes_held",
 					       pv_json_count(waste->held), "example",
 					       pv_json_address(waste->example)));
+}
+
+static struct pv_error *add_dead(struct pv_graph *graph, bool by_name, json_t *document)
+{
+	struct pv_tally total = {0};
+	pv_census census = {0};
+	if (!graph->runtime->ops->next_occupant)
+		return pv_json_add(document, json_pack("{sn}", "dead"));
+	struct pv_error *error = pv_dead_take(graph, !by_name, &census);
+	pv_vec_each(row, &census)
+		total = (struct pv_tally){total.objects + row->tally.objects,
+					  total.bytes + row->tally.bytes};
+	if (!error)
+		error = pv_json_add(document, json_pack("{s{so so s[]}}", "dead", "objects",
+							pv_json_count(total.objects), "bytes",
+							pv_json_count(total.bytes), "types"));
+	if (!error)
+		error = add_rows(graph, &census, by_name,
+				 json_object_get(json_object_get(document, "dead"), "types"));
+	pv_vec_deinit(&census);
+	return error;
 }
 
 /* Adds the totals, and a row for every type. */
@@ -186,6 +208,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 		PV_TRY(add_duplicates(session, graph, limit == UINT64_MAX ? DEFAULT_GROUPS : limit,
 				      document));
 	PV_TRY(add_waste(graph, document));
+	PV_TRY(add_dead(graph, !pv_request_option(request, "closure-types"), document));
 	return apply_limit(limit, document);
 }
 

@@ -2,6 +2,7 @@
 #include "render/table.h"
 
 #define DEFAULT_ROWS 30
+#define DEFAULT_DEAD_ROWS 10
 
 static size_t rows_to_show(const json_t *document, const char *key)
 {
@@ -67,6 +68,29 @@ static void write_types(const json_t *document, struct pv_text *out)
 	pv_table_finish(&table, out);
 	write_rest(total - listed, pv_json_get_count(document, "type_count") - rows, "other type",
 		   out);
+}
+
+static void write_dead(const json_t *dead, size_t most, struct pv_text *out)
+{
+	const json_t *types = json_object_get(dead, "types");
+	uint64_t total = pv_json_get_count(dead, "bytes"), listed = 0;
+	pv_write_size(out, total);
+	pv_text_printf(out, " dead but not yet swept, in ");
+	pv_write_counted(out, pv_json_get_count(dead, "objects"), "object");
+	pv_text_printf(out, ".\n");
+	size_t rows = PV_MIN(json_array_size(types), most);
+	struct pv_table table = {.columns = "rrl", .indent = 2};
+	if (rows)
+		pv_table_headings(&table, (const char *[]){"bytes", "objects", "type"});
+	for (size_t i = 0; i < rows; i++) {
+		const json_t *row = json_array_get(types, i);
+		pv_write_size(pv_table_cell(&table), pv_json_get_count(row, "bytes"));
+		pv_write_count(pv_table_cell(&table), pv_json_get_count(row, "objects"));
+		add_type(&table, row);
+		listed += pv_json_get_count(row, "bytes");
+	}
+	pv_table_finish(&table, out);
+	write_rest(total - listed, json_array_size(types) - rows, "other type", out);
 }
 
 static void write_slices(const json_t *slices, struct pv_text *out)
@@ -184,6 +208,12 @@ void pv_write_census(const json_t *document, struct pv_text *out)
 		write_duplicates(document, out);
 	if (!base && !duplicates)
 		write_types(document, out);
+	if (!base && !duplicates && json_is_object(json_object_get(document, "dead")))
+		write_dead(json_object_get(document, "dead"),
+			   json_is_null(json_object_get(document, "limit"))
+				   ? DEFAULT_DEAD_ROWS
+				   : pv_json_get_count(document, "limit"),
+			   out);
 	if (json_is_object(json_object_get(document, "slices")))
 		write_slices(json_object_get(document, "slices"), out);
 }

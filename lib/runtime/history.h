@@ -30,6 +30,11 @@ struct pv_fence {
 	bool until_next_collection;
 	/* The entry of a routine that slides objects about unseen by the fence, or 0. */
 	pv_addr compactor;
+	/*
+	 * Its moves cannot be foreseen. So `slid_from` is asked at the gate that ends it, and
+	 * `gone_to` there stands in for `slides_to`. Then the entry may also be passed without a move.
+	 */
+	bool tells_afterwards;
 
 	struct pv_probe_list gates; /* their meanings are the runtime's own */
 	uint64_t header;	    /* the occupant's */
@@ -100,7 +105,7 @@ struct pv_history_ops {
 	/* Whether an object made with one header can later have the other, without moving. */
 	bool (*can_become)(struct pv_runtime *runtime, uint64_t first, uint64_t later);
 
-	/* Learns from a store that the collector makes shortly after the copy's header. */
+	/* Learns from a store just after the copy's header. NULL if the collector only slides. */
 	void (*observe)(struct pv_runtime *runtime, const struct pv_thread *thread,
 			struct pv_copy *copy, const struct pv_store *store);
 	/* Where an object has gone, if its header now says so; else 0. NULL with gates. */

@@ -9,6 +9,7 @@
 #include "runtime/ghc/detect.h"
 #include "runtime/ocaml/detect.h"
 #include "runtime/ocaml/safe_point.h"
+#include "runtime/ruby/detect.h"
 #include "runtime/safe_point.h"
 
 static const struct {
@@ -24,6 +25,7 @@ static const struct {
 } runtimes[] = {
 	{"Haskell", pv_ghc_detect, NULL, {"GHCRTS", "libHSrts"}},
 	{"OCaml", pv_ocaml_detect, pv_ocaml_safe_point, {"OCAMLRUNPARAM", "libasmrun"}},
+	{"Ruby", pv_ruby_detect, NULL, {"ruby_run_node", "RUBY_GC_HEAP_"}},
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,

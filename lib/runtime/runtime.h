@@ -167,6 +167,7 @@ struct pv_collection {
 	bool is_major;	     /* that is the oldest that there is */
 	bool is_compaction;  /* it did nothing but slide old objects together */
 	bool is_full;	     /* if not, `live_bytes` includes garbage */
+	bool frees_old;	     /* though it is not full, that garbage is all new since it began */
 	bool is_untold;	     /* only `number` is known: the figures show only at its very end */
 	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
 	uint64_t live_bytes, copied_bytes;
@@ -216,7 +217,9 @@ struct pv_birthmark {
 
 struct pv_runtime;
 struct pv_contents_ops;
+struct pv_dump_ops;
 struct pv_history_ops;
+struct pv_script_ops;
 struct pv_totals;
 struct pv_turnover_ops;
 struct pv_usage;
@@ -232,7 +235,7 @@ struct pv_runtime_ops {
 	struct pv_error *(*object_at)(struct pv_runtime *runtime, pv_addr address,
 				      struct pv_object *object);
 	const char *(*type_name)(struct pv_runtime *runtime, uint64_t type);
-	/* What holds the pointer at `slot`, while the collector is updating it. */
+	/* What holds the pointer at `slot`, while the collector is updating it. NULL if it only slides. */
 	struct pv_error *(*holder)(struct pv_runtime *runtime, const struct pv_thread *collector,
 				   pv_addr slot, struct pv_holder *holder);
 
@@ -267,7 +270,10 @@ struct pv_runtime_ops {
 	 */
 	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
 					  bool own_only, struct pv_function_entry *entry);
-	/* Appends every function that has this name, or is in the module that has. May add none. */
+	/*
+	 * Appends every function that has this name, or is in the module that has. May add none. NULL
+	 * where calls can be neither counted nor timed, as the machine's are not the program's.
+	 */
 	struct pv_error *(*list_functions)(struct pv_runtime *runtime, const char *name,
 					   pv_function_entry_vec *entries);
 
@@ -289,6 +295,11 @@ struct pv_runtime_ops {
 	 */
 	struct pv_error *(*locate)(struct pv_runtime *runtime, pv_addr pointer,
 				   struct pv_object *object);
+	/*
+	 * The first object after that one, or after 0, be it live or dead; 0 past the last. NULL where
+	 * the dead cannot be told from unused space.
+	 */
+	struct pv_error *(*next_occupant)(struct pv_runtime *runtime, pv_addr after, pv_addr *next);
 	/* The regions are the caller's to free, even after a failure. */
 	struct pv_error *(*usage)(struct pv_runtime *runtime, struct pv_usage *usage);
 	/* False if the object lives and dies alone. NULL if all do. */
@@ -340,6 +351,9 @@ struct pv_runtime_ops {
 	const struct pv_contents_ops *contents;
 	const struct pv_history_ops *history;
 	const struct pv_turnover_ops *turnover;
+	/* These two may be NULL. */
+	const struct pv_script_ops *script;
+	const struct pv_dump_ops *dump;
 
 	/* Whether a function only passes its caller's call on to another. May be NULL. */
 	bool (*is_go_between)(struct pv_runtime *runtime, const struct pv_symbol *function);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "runtime/script.h"
 #include "session/internal.h"
 
 struct search {
@@ -127,6 +128,20 @@ static bool add_probe(struct search *search, pv_addr address)
 			   (struct pv_probe){.kind = PV_PROBE_CODE, .address = address});
 }
 
+/* NULL unless the program is an interpreter, and that has been loaded. */
+static const struct pv_script_ops *script_of(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	return pv_succeeded(pv_session_runtime(session, &runtime)) ? runtime->ops->script : NULL;
+}
+
+static bool is_in_script(struct pv_session *session, const struct search *search)
+{
+	const struct pv_script_ops *script = script_of(session);
+	return script && script->claims(session->runtime,
+					&(struct pv_script_place){search->name, search->line});
+}
+
 /* Looks for the place in what is mapped now. */
 static struct pv_error *set_probes(struct pv_session *session, struct search *search)
 {
@@ -221,6 +236,9 @@ static struct pv_error *run_search(struct pv_session *session, struct search *se
 		PV_TRY(timeline->ops->run(timeline, &run, &stop));
 		if (stop.reason != PV_STOP_PROBE)
 			break;
+		if (search->hits < search->wanted && !search->ever_found &&
+		    is_in_script(session, search))
+			break;
 		if (search->hits < search->wanted)
 			PV_TRY(set_probes(session, search));
 	}
@@ -279,13 +297,37 @@ static struct pv_error *look_in_packages(struct pv_session *session, struct sear
 	return run_search(session, search);
 }
 
+static struct pv_error *look_in_script(struct pv_session *session, struct search *search,
+				       const char *place)
+{
+	PV_TRY(pv_seek_in_script(session, &(struct pv_script_place){search->name, search->line},
+				 search->wanted, &search->hits, &search->ever_found));
+	if (search->hits == search->wanted)
+		return NULL;
+	if (search->ever_found)
+		return too_few_hits(search, place);
+	if (search->line)
+		return pv_error(PV_ERR_NO_MOMENT,
+				"No statement starts at %s:%u in the files that the program loaded. "
+				"Check the name, or try the line where the statement begins.",
+				search->name, search->line);
+	return pv_error(PV_ERR_NO_MOMENT,
+			"The files that the program loaded define no %s, and the interpreter has no "
+			"such symbol. For a built-in method, use the FILE:LINE that calls it.",
+			search->name);
+}
+
 static struct pv_error *seek_place(struct pv_session *session, struct search *search,
 				   const char *place)
 {
 	PV_TRY(parse(session, search, place));
+	if (is_in_script(session, search))
+		return look_in_script(session, search, place);
 	if (!search->line)
 		PV_TRY(look_in_program(session, search));
 	PV_TRY(run_search(session, search));
+	if (!search->ever_found && script_of(session))
+		return look_in_script(session, search, place);
 	if (!search->line && !search->ever_found)
 		PV_TRY(look_in_packages(session, search));
 	if (search->function.caveat)

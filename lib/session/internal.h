@@ -83,6 +83,10 @@ struct pv_times pv_process_times(const struct pv_session *session);
 struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t number);
 /* Runs forward from the start of a recording. `place` is what follows "break:". */
 struct pv_error *pv_seek_break(struct pv_session *session, const char *place);
+/* Ends where `hits` has come to `wanted`, if it does. `exists` says that there is such a place. */
+struct pv_script_place;
+struct pv_error *pv_seek_in_script(struct pv_session *session, const struct pv_script_place *place,
+				   uint64_t wanted, uint64_t *hits, bool *exists);
 
 /* A probe that is reached whenever libraries are loaded or unloaded. False if there is none. */
 bool pv_loader_probe(struct pv_symbols *symbols, struct pv_probe *probe);

@@ -1,0 +1,108 @@
+#include "runtime/ruby/threads.h"
+
+#include "runtime/ruby/names.h"
+#include "runtime/ruby/state.h"
+
+#define MOST_THREADS 1000000
+#define LARGEST_STACK ((uint64_t)1 << 32)
+/* The main thread notes where its stack starts only after some frames of C. */
+#define FIRST_FRAMES 4096
+
+pv_addr pv_ruby_ractor(struct pv_ruby *ruby)
+{
+	pv_addr vm = pv_ruby_vm(ruby);
+	return vm ? pv_ruby_word(ruby, vm + RUBY_VM_MAIN_RACTOR) : 0;
+}
+
+static void find_threads(struct pv_ruby *ruby)
+{
+	struct pv_ruby_now *now = &ruby->now;
+	pv_addr head = pv_ruby_ractor(ruby) + ruby->layout->ractor.threads;
+	if (now->knows_threads)
+		return;
+	now->knows_threads = true;
+	for (pv_addr at = pv_ruby_word(ruby, head);
+	     at && at != head && now->threads.count < MOST_THREADS; at = pv_ruby_word(ruby, at)) {
+		struct pv_ruby_thread thread = {at, pv_ruby_word(ruby, at + ruby->layout->thread_ec),
+						(unsigned)now->threads.count + 1};
+		if (pv_ruby_word(ruby, thread.ec + RUBY_EC_THREAD) != at ||
+		    !pv_ruby_allocated(ruby, pv_vec_push(&now->threads, thread)))
+			break;
+	}
+}
+
+static bool is_on_stack(struct pv_ruby *ruby, pv_addr ec, const struct pv_thread *thread)
+{
+	pv_addr start = pv_ruby_word(ruby, ec + RUBY_EC_MACHINE_STACK);
+	return start && start + FIRST_FRAMES - thread->regs.r[PV_RSP] <=
+				pv_ruby_word(ruby, ec + RUBY_EC_MACHINE_STACK_SIZE) + FIRST_FRAMES;
+}
+
+static pv_addr running_context(struct pv_ruby *ruby)
+{
+	return pv_ruby_word(ruby, pv_ruby_ractor(ruby) + ruby->layout->ractor.running);
+}
+
+/* Stacks may adjoin, so the nearest start wins. */
+pv_addr pv_ruby_context_of(struct pv_ruby *ruby, const struct pv_thread *thread)
+{
+	uint64_t least = UINT64_MAX;
+	pv_addr found = 0;
+	find_threads(ruby);
+	pv_vec_each(each, &ruby->now.threads) {
+		uint64_t depth = pv_ruby_word(ruby, each->ec + RUBY_EC_MACHINE_STACK) -
+				 thread->regs.r[PV_RSP];
+		if (is_on_stack(ruby, each->ec, thread) && (!found || depth < least)) {
+			found = each->ec;
+			least = depth;
+		}
+	}
+	return found;
+}
+
+/* The thread that holds the interpreter's lock, or else any that has run Ruby code. */
+void pv_ruby_find_host(struct pv_ruby *ruby)
+{
+	struct pv_target *target = ruby->runtime.target;
+	struct pv_ruby_now *now = &ruby->now;
+	const struct pv_thread *threads;
+	size_t count;
+	if (now->knows_host)
+		return;
+	now->knows_host = true;
+	struct pv_error *error = target->ops->threads(target, &threads, &count);
+	if (error)
+		pv_memory_fail(&ruby->memory, error);
+	if (error || !count)
+		return;
+	pv_addr running = running_context(ruby);
+	now->host = threads[0];
+	for (size_t i = 0; i < count && (!now->host_ec || now->host_ec != running); i++) {
+		pv_addr ec = pv_ruby_context_of(ruby, &threads[i]);
+		if (ec && (!now->host_ec || ec == running)) {
+			now->host = threads[i];
+			now->host_ec = ec;
+		}
+	}
+}
+
+const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_thread *thread)
+{
+	const char *name = pv_ruby_text(
+		ruby, pv_ruby_word(ruby, thread->address + ruby->layout->thread_name));
+	if (thread->address == pv_ruby_word(ruby, pv_ruby_vm(ruby) + RUBY_VM_MAIN_THREAD))
+		return "main thread";
+	return name ? pv_ruby_format(ruby, "thread %u (%s)", thread->number, name)
+		    : pv_ruby_format(ruby, "thread %u", thread->number);
+}
+
+void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *end)
+{
+	pv_addr stack = pv_ruby_word(ruby, ec + RUBY_EC_STACK);
+	uint64_t words = pv_ruby_word(ruby, ec + RUBY_EC_STACK_SIZE);
+	*first = pv_ruby_word(ruby, ec + RUBY_EC_FRAME);
+	*end = stack + RUBY_AT(words);
+	if (!stack || words > LARGEST_STACK / RUBY_WORD || *first < stack || *first > *end ||
+	    (*end - *first) % ruby->layout->frame_size)
+		*first = *end = 0;
+}
