@@ -20,6 +20,7 @@ struct pv_place {
 	const char *module; /* where there is no function, if this much is known */
 	const char *symbol; /* the ELF symbol that covers pc, or failing that the one before it */
 	bool in_runtime;    /* part of the runtime system, not of the program or its libraries */
+	bool is_builtin;    /* part of it that programs call by this name */
 	bool is_users;	    /* by the runtime's best guess, written by the user and not a library's
 			       author */
 	/*

@@ -6,7 +6,6 @@
 
 #define LINE_EVENT 1
 #define MOST_LOCALS 65536
-#define WORDS_BELOW_EP 2
 
 /* In the table of lines, and in one of its entries. */
 enum {
@@ -95,7 +94,7 @@ uint32_t pv_ruby_local_count(struct pv_ruby *ruby, pv_addr body)
 const char *pv_ruby_local_at(struct pv_ruby *ruby, pv_addr body, pv_addr ep, pv_addr slot)
 {
 	uint32_t count = pv_ruby_local_count(ruby, body);
-	uint64_t offset = slot - (ep - RUBY_AT(count + WORDS_BELOW_EP));
+	uint64_t offset = slot - (ep - RUBY_AT(count + RUBY_WORDS_BELOW_EP));
 	pv_addr names = pv_ruby_word(ruby, body + ruby->layout->iseq.locals);
 	return offset < RUBY_AT(count) ? pv_ruby_id_name(ruby, pv_ruby_word(ruby, names + offset))
 				       : NULL;
@@ -150,6 +149,6 @@ void pv_ruby_code_place(struct pv_ruby *ruby, pv_addr body, uint64_t index, pv_a
 		.line = index < code.count ? pv_ruby_line(ruby, body, index) : first_line,
 		.pc = code.start + (index < code.count ? RUBY_AT(index) : 0)};
 	place->line = place->file ? place->line : 0;
-	place->in_runtime = place->file && !strncmp(place->file, "<internal:", 10);
+	place->in_runtime = place->is_builtin = place->file && !strncmp(place->file, "<internal:", 10);
 	place->is_users = place->file && !place->in_runtime && !is_a_librarys(place->file);
 }

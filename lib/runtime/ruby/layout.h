@@ -45,6 +45,7 @@ enum ruby_memo {
 	RUBY_MEMO_METHOD = 6,
 	RUBY_MEMO_ISEQ,
 	RUBY_MEMO_BUFFER,
+	RUBY_MEMO_CONSTANT_CACHE = 13,
 	RUBY_MEMOS = 16
 };
 
@@ -126,10 +127,9 @@ enum {
 /* In the word at a frame's `ep`. */
 #define RUBY_FRAME_TYPE 0x7fff0001
 #define RUBY_FRAME_OF_C_METHOD 0x55550001
-#define RUBY_FRAME_OF_RESCUE 0x78880001
 #define RUBY_FRAME_IS_C 0x80
 #define RUBY_ENV_IS_OUTERMOST 2
-#define RUBY_ENV_HAS_ESCAPED 4
+#define RUBY_WORDS_BELOW_EP 2 /* and then come the locals */
 
 /* In an instruction sequence's body. */
 enum {

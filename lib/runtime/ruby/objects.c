@@ -1,11 +1,12 @@
 #include "runtime/ruby/objects.h"
 
+#include <string.h>
+
 #include "runtime/ruby/bodies.h"
-#include "runtime/ruby/marking.h"
 #include "runtime/ruby/pages.h"
 #include "runtime/ruby/state.h"
 #include "runtime/ruby/types.h"
-#include "symbols/sorted.h"
+#include "runtime/ruby/variables.h"
 
 /* A body is never larger than the address space, unless it is damaged or half made. */
 #define LARGEST_BODY ((uint64_t)1 << 46)
@@ -110,11 +111,12 @@ static void show_marked(struct pv_ruby *ruby, const struct pv_object *object,
 	}
 	for (size_t i = 0; marking && i < marking->count; i++) {
 		const struct pv_ruby_mark *mark = &marking->marks[i];
-		visitor->visit(visitor, &(struct pv_edge){.kind = mark->is_guess
-									  ? PV_EDGE_CONSERVATIVE
-									  : PV_EDGE_STRONG,
-							  .target = mark->target,
-							  .slot = mark->slot});
+		struct pv_edge edge = {.kind = mark->is_guess ? PV_EDGE_CONSERVATIVE : PV_EDGE_STRONG,
+				       .target = mark->target,
+				       .slot = mark->slot};
+		if (pv_ruby_repeats_variable(ruby, object->address, mark))
+			edge.kind = PV_EDGE_INERT;
+		visitor->visit(visitor, &edge);
 	}
 }
 

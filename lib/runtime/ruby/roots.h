@@ -1,7 +1,4 @@
-/*
- * The roots are the collector's own, found by emulating its marking of them. What programs know by
- * name is listed too, and ranks higher: globals, constants, locals and fiber-local variables.
- */
+/* The collector's own roots, found by emulating its marking of them, and those of variables.h. */
 #ifndef PV_RUNTIME_RUBY_ROOTS_H
 #define PV_RUNTIME_RUBY_ROOTS_H
 

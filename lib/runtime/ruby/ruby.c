@@ -14,6 +14,8 @@ void pv_ruby_forget(struct pv_ruby *ruby)
 	pv_vec_deinit(&now->pages);
 	pv_vec_deinit(&now->threads);
 	pv_vec_deinit(&now->roots);
+	pv_map_deinit(&now->variables, NULL);
+	pv_map_deinit(&now->named, NULL);
 	pv_map_deinit(&now->page_index, NULL);
 	pv_map_deinit(&now->markings, free);
 	pv_map_deinit(&now->ivar_names, NULL);

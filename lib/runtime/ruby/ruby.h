@@ -65,6 +65,8 @@ struct pv_ruby_thread {
 };
 
 struct pv_ruby_root {
+	pv_addr target;
+	enum pv_rank rank;
 	const char *kind, *name;
 	pv_addr frame; /* if it is on a stack */
 	bool is_part;  /* of one root, with all the others of its name */
@@ -72,11 +74,13 @@ struct pv_ruby_root {
 
 /* What has been read at this epoch. */
 struct pv_ruby_now {
-	bool knows_pages, knows_threads, knows_window, knows_host;
+	bool knows_pages, knows_threads, knows_window, knows_host, knows_variables, knows_roots;
 	PV_VEC(struct pv_ruby_page) pages; /* by address */
 	struct pv_map page_index;	   /* by address / the size of a page */
 	PV_VEC(struct pv_ruby_thread) threads;
 	PV_VEC(struct pv_ruby_root) roots;
+	bool lacks_roots;
+	struct pv_map variables, named; /* sets of the slots of variables, and of their values */
 	struct pv_thread host;	 /* the system thread that last ran Ruby code */
 	pv_addr host_ec;	 /* 0 if there is none */
 	struct pv_map markings;	 /* by object */

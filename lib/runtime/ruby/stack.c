@@ -35,7 +35,7 @@ static void c_method_place(struct pv_ruby *ruby, pv_addr method, struct pv_place
 		pv_ruby_id_name(ruby, pv_ruby_word(ruby, definition + RUBY_DEFINITION_NAME));
 	*place = (struct pv_place){.function = pv_ruby_method_name(ruby, method, name),
 				   .pc = pv_ruby_word(ruby, definition + RUBY_DEFINITION_CODE),
-				   .in_runtime = true};
+ .in_runtime = true, .is_builtin = true};
 }
 
 static bool starts_a_line(struct pv_ruby *ruby, pv_addr body, uint64_t index)

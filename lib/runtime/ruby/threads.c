@@ -105,4 +105,6 @@ void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *e
 	if (!stack || words > LARGEST_STACK / RUBY_WORD || *first < stack || *first > *end ||
 	    (*end - *first) % ruby->layout->frame_size)
 		*first = *end = 0;
+	else if (*first < *end)
+		*end -= ruby->layout->frame_size;
 }

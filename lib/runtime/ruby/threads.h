@@ -12,7 +12,7 @@ pv_addr pv_ruby_context_of(struct pv_ruby *ruby, const struct pv_thread *thread)
 /* Such as "main thread", or "thread 2 (worker)". */
 const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_thread *thread);
 
-/* A context's frames lie from `first`, the innermost, up to `end`. Both are 0 if it has none. */
+/* A context's frames lie from `first`, the innermost, up to `end`, where a dummy is. */
 void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *end);
 
 #endif
