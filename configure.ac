@@ -24,6 +24,7 @@ CPPFLAGS="$CPPFLAGS $(pkg-config --cflags libdwarf 2>/dev/null)"
 AC_CHECK_HEADERS([libdwarf.h], [dwarf_header=libdwarf.h], [dwarf_header=libdwarf/libdwarf.h])
 PV_REQUIRE([$dwarf_header], [dwarf], [dwarf_finish], [libdwarf-dev])
 PV_REQUIRE([zstd.h], [zstd], [ZSTD_compress], [libzstd-dev])
+PV_REQUIRE([zlib.h], [z], [deflate], [zlib1g-dev])
 PV_REQUIRE([xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
 PV_REQUIRE([jansson.h], [jansson], [json_pack], [libjansson-dev])
 PV_REQUIRE([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
