@@ -28,7 +28,7 @@ struct retention {
 	struct pv_map locations;  /* by type */
 	/* By the stack of an object: 1 more than `below` of it, shifted, and whether that is cut. */
 	struct pv_map onward;
-	uint64_t cut_bytes;
+	bool is_cut;
 };
 
 static uint32_t add_label(struct pv_stacks *stacks, uint32_t caller, const char *label)
@@ -131,9 +131,9 @@ static struct pv_error *add_object(struct retention *retention, pv_node node)
 		own = pv_stacks_call(stacks, above, location);
 	uintptr_t onward = find_onward(retention, own);
 	retention->below[node] = (uint32_t)((onward >> 1) - 1);
+	retention->is_cut |= onward & 1 && retention->dominators->bytes[node] > object.size;
 	if (!is_wanted(retention, &object, type))
 		return NULL;
-	retention->cut_bytes += onward & 1 ? object.size : 0;
 	pv_stacks_add(stacks, own, NULL, PV_LIVE, (struct pv_amount){1, (double)object.size});
 	return NULL;
 }
@@ -165,13 +165,11 @@ struct pv_error *pv_add_retainer_stacks(struct pv_export *export, struct pv_stac
 {
 	struct retention retention = {.stacks = stacks};
 	struct pv_error *error = add_objects(export, &retention);
-	if (!error && retention.cut_bytes)
+	if (!error && retention.is_cut)
 		pv_session_warn(export->session,
-				"The heap has too many shapes to keep them all. %.2g%% of its bytes "
-				"are in objects that are left out of the stacks of what they "
-				"retain, so their types' inclusive figures are too low.",
-				100.0 * (double)retention.cut_bytes /
-					(double)retention.graph->total.bytes);
+				"The heap has too many shapes to keep them all, so its deepest "
+				"stacks lack some inner frames. Each type's own bytes are right, but "
+				"it may retain more than is shown.");
 	stacks->has[PV_LIVE] = true;
 	pv_text_printf(&export->content, "live bytes by what retains them");
 	free(retention.below);
