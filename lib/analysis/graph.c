@@ -1,5 +1,6 @@
 #include "analysis/graph.h"
 
+#include "analysis/bits.h"
 #include "analysis/dominators.h"
 #include "analysis/texts.h"
 #include "analysis/walk.h"
@@ -28,6 +29,10 @@ static inline void reach(struct pv_walk *walk, pv_addr target)
 
 static void begin(struct pv_walk *walk, const struct pv_start *start)
 {
+	struct pv_graph *graph = walk->graph;
+	/* Any other is a global's, which has been reached. */
+	if (!pv_marks_has(&graph->live, start->target))
+		pv_bits_add(graph->firsts, (size_t)(start - graph->starts.items));
 	reach(walk, start->target);
 }
 
@@ -131,6 +136,9 @@ static struct pv_error *mark(struct pv_graph *graph)
 	static const struct pv_walk_ops ops = {reach, begin,  release,		 has_reached,
 					       fill,  follow, "Walking the heap"};
 	PV_TRY(graph->runtime->ops->starts(graph->runtime, &graph->starts, &graph->caveat));
+	graph->firsts = pv_bits_create(graph->starts.count);
+	if (!graph->firsts)
+		return pv_error_no_memory();
 	struct marker marker = {.walk = {.ops = &ops, .graph = graph}};
 	struct pv_error *error = pv_walk_run(&marker.walk);
 	pv_vec_deinit(&marker.pending);
@@ -177,6 +185,7 @@ void pv_graph_destroy(struct pv_graph *graph)
 	pv_tree_destroy(graph->tree);
 	pv_marks_deinit(&graph->live);
 	pv_vec_deinit(&graph->starts);
+	free(graph->firsts);
 	pv_vec_deinit(&graph->globals);
 	pv_vec_deinit(&graph->statics);
 	pv_vec_deinit(&graph->keyed);

@@ -33,6 +33,7 @@ struct pv_graph {
 	struct pv_runtime *runtime;
 	struct pv_progress *progress;
 	pv_start_vec starts;
+	uint64_t *firsts;   /* a bit for each start that was the first way to its target */
 	const char *caveat; /* why roots may be missing, or NULL */
 
 	struct pv_marks live; /* static objects too */
