@@ -18,7 +18,8 @@ PROGRAM_NAME = os.fsdecode(b"\\) quit \"\n\xff<script>;")
 NAMES = {b'</script>"\n': r'</script>"\n', b");&lt;\xff\\N 7": r");&lt;\xff\N 7"}
 OCAML = """# 1 "PLACEHOLDER.ml"
 let[@inline never] makePLACEHOLDER () = ref (String.concat "" [Sys.argv.(1); "."])
-let keptPLACEHOLDER = makePLACEHOLDER ()
+let[@inline never] closurePLACEHOLDER held = Sys.opaque_identity (fun () -> held)
+let kept = closurePLACEHOLDER (makePLACEHOLDER ())
 """
 
 
@@ -88,7 +89,7 @@ def test_heapsnapshot(hostile, read):
 def test_dot(hostile):
     picture = drawing(hostile("dot", "--object", hostile.subject))
     assert picture.title.startswith(r'\) quit "\n\xff<script>;: ')
-    assert any(hostile.shown in label for label in picture.nodes)
+    assert any(hostile.shown.replace(r"\xff", "\ufffd") in label for label in picture.nodes)
     assert any("hunter2" in label for label in picture.nodes)
 
 

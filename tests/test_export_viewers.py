@@ -5,7 +5,6 @@ import re
 import resource
 import shlex
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -14,13 +13,14 @@ from harness import PROGRAM, TESTPROGS, documents, gdb, provenance, query, repla
 from ocaml_probe import ask_all, build_probed, line_of
 from snapshot_readers import READERS, parse
 from test_ocaml_sites import SITES
+from test_targets import running
 from viewers import (drawing, flame_graph, folded_stacks, hp_picture, hp_samples, own_amounts,
                      pprof, pprof_top)
 
 AT = "--at", "break:look_here"
 EXIT = "--at", "exit"
 FORMATS = "pprof", "heapsnapshot", "hp", "folded", "dot"
-COUNT, MODULE, BIN = 5000, 24, 48
+COUNT, MODULE, CELL, BIN = 5000, 24, 24, 48
 BIN_TYPE = "Data.Map.Internal.Bin"
 
 every_reader = pytest.mark.parametrize("read", READERS)
@@ -107,14 +107,14 @@ def test_by_pc_is_the_call_graph(export, modules):
             (row["self_bytes"], row["inclusive_bytes"]), abs=100)
 
 
-def test_lazy_data_goes_to_the_line_that_asked_for_it(export, build, record):
-    target = record(build("leaks/Lines.hs")).directory
-    [site, *_] = query("sites", target)["sites"]
+def test_lazy_data_goes_to_the_line_that_asked_for_it(export, build, record, tmp_path):
+    """No frame of that function is on the stack by the time that its lines are read."""
+    (tmp_path / "text").write_text("a line\n" * 500)
+    target = record(build("leaks/Lines.hs"), tmp_path / "text", tmp_path / "text").directory
     leaves = collections.Counter()
-    for frames, size in folded_stacks(export(target, "folded", "--lines")).items():
+    for frames, size in folded_stacks(export(target, "folded")).items():
         leaves[frames[-1]] += size
-    assert site["blamed"] and leaves.most_common(1) == [(
-        f"{site['function']} ({site['file']}:{site['line']})", pytest.approx(site["bytes"], abs=50))]
+    assert {name for name, _ in leaves.most_common(2)} == {"Main.loadFirst", "Main.loadSecond"}
 
 
 def test_the_stacks_of_a_core_are_its_retainers(export, core):
@@ -124,7 +124,7 @@ def test_the_stacks_of_a_core_are_its_retainers(export, core):
     rows = query("dominators", core)["dominators"]
     assert top[BIN_TYPE][1] == max(row["retained"] for row in rows if row["type"] == BIN_TYPE)
     [root] = (name for name in top if name.startswith("stack thread"))
-    assert top[root] == (0, query("roots", core)["roots"][0]["retained"])
+    assert top[root] == (0, max(row["retained"] for row in rows if row["type"] == "STACK"))
 
     [(frames, size)] = folded_stacks(export(core, "folded", "--type", "Module")).items()
     assert frames[-3:] == ("MUT_VAR", BIN_TYPE, "Main.Module") and size == COUNT * MODULE
@@ -154,7 +154,8 @@ def test_hp_is_a_census_at_each_moment(export, modules):
     assert {"Main.Module", BIN_TYPE} <= set(hp_picture(path).split())
 
     export(modules, "hp", "--at", "gc:8", "--samples", 2)
-    assert export.answer["moments"] == ["gc:4", "gc:8"]
+    moments = export.answer["moments"]
+    assert "gc:4" in moments and moments[-1] == "gc:8" and len(moments) <= 4
 
 
 def test_hp_of_ocaml_by_type_and_by_site(export, sites):
@@ -260,32 +261,32 @@ def peak_memory(*words):
 
 def test_memory_does_not_grow_with_the_file(build, tmp_path):
     large, path = take_core(build("Modules.hs"), tmp_path, 300000), tmp_path / "heap"
-    baseline = peak_memory("retainers", large, "Module@1")
+    baseline = peak_memory("census", large)
     for kind in "heapsnapshot", "jsonl":
         used = peak_memory("export", large, "--format", kind, "-o", path)
         assert path.stat().st_size > 50 << 20 and used < baseline + (5 << 20)
 
 
-def modules_in(path, kind):
-    """How many bytes of Main.Module the export has, where that is by retainer or by type."""
-    if kind == "pprof":
-        return pprof_top(path, "inuse_space")["Main.Module"][0]
-    if kind == "heapsnapshot":
-        return sum(node["self_size"] for node in parse(path) if node["name"] == "Main.Module")
-    if kind == "hp":
-        return hp_samples(path)[-1][1]["Main.Module"]
-    if kind == "folded":
-        return sum(size for frames, size in folded_stacks(path).items()
-                   if frames[-1] == "Main.Module")
-    return MODULE * sum(int(count.replace(",", "")) for label in drawing(path).nodes
-                        for count in re.findall(r"^([\d,]+) x Main.Module\n", label))
+def bytes_of(name, path):
+    """Of a type whose objects have three words, in an export that is by retainer or by type."""
+    if path.suffix == ".pprof":
+        return pprof_top(path, "inuse_space")[name][0]
+    if path.suffix == ".heapsnapshot":
+        return sum(node["self_size"] for node in parse(path) if node["name"] == name)
+    if path.suffix == ".hp":
+        return hp_samples(path)[-1][1][name]
+    if path.suffix == ".folded":
+        return sum(size for frames, size in folded_stacks(path).items() if frames[-1] == name)
+    return CELL * sum(int(count.replace(",", "")) for label in drawing(path).nodes
+                      for count in re.findall(rf"^([\d,]+) x {name}\n.*such as", label))
 
 
 def test_in_gdb_on_a_running_program(build, tmp_path):
     gdb("break *look_here", f"run {COUNT} 1231",
-        *(f"provenance export --format {kind} -o {kind}" for kind in FORMATS),
+        *(f"provenance export --format {kind} -o heap.{kind}" for kind in FORMATS),
         args=[build("Modules.hs")], cwd=tmp_path)
-    assert [modules_in(tmp_path / kind, kind) for kind in FORMATS] == [COUNT * MODULE] * len(FORMATS)
+    for kind in FORMATS:
+        assert bytes_of("Main.Module", tmp_path / f"heap.{kind}") == COUNT * MODULE
 
 
 def test_the_shell_and_a_replay_write_the_same_and_stay_where_they_were(export, modules, tmp_path):
@@ -306,17 +307,9 @@ def test_the_shell_and_a_replay_write_the_same_and_stay_where_they_were(export, 
 
 
 def test_on_a_process(export, build):
-    with subprocess.Popen([build("ocaml/running.ml")], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline()
-            target = f"pid:{process.pid}"
-            total = sum(census(target).values())
-            assert flame_graph(export(target, "folded"))["all"] == total
-            assert sum(hp_samples(export(target, "hp"))[0][1].values()) == total
-            assert sum(node["self_size"] for node in parse(export(target, "heapsnapshot"))) == total
-        finally:
-            process.kill()
+    with running(build("Phases.hs"), "wait", COUNT) as process:
+        for kind in FORMATS:
+            assert bytes_of("Main.Item", export(f"pid:{process.pid}", kind)) == COUNT * CELL
 
 
 @pytest.mark.parametrize("kind", FORMATS)

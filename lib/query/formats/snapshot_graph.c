@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/dominators.h"
+#include "analysis/bits.h"
 #include "analysis/walk.h"
 #include "query/formats/labels.h"
 
@@ -40,17 +40,56 @@ static bool count_root(struct pv_snapshot_graph *snapshot, const char *kind)
 	return pv_vec_push(&snapshot->groups, (struct pv_root_group){kind, 1});
 }
 
-/* Whether `pv_start_counts` could be false of any. It is rare, and dominators take much memory. */
-static bool has_doubtful_starts(const struct pv_graph *graph)
+struct search {
+	struct pv_edge_visitor visitor;
+	pv_addr target;
+	bool found;
+};
+
+static void try_edge(struct pv_edge_visitor *visitor, const struct pv_edge *edge)
 {
-	pv_vec_each(start, &graph->starts) {
-		if (start->rank == PV_RANK_DYING)
-			return true;
-		if (start > graph->starts.items && start->detail &&
-		    start->detail == start[-1].detail && start->sort == start[-1].sort)
-			return true;
+	struct search *search = (struct search *)visitor;
+	search->found |= edge->target == search->target &&
+			 (edge->kind == PV_EDGE_STRONG || edge->kind == PV_EDGE_CONSERVATIVE);
+}
+
+static struct pv_error *continues(struct pv_runtime *runtime, const struct pv_start *before,
+				  const struct pv_start *start, bool *does)
+{
+	struct search search = {{try_edge}, start->target, false};
+	struct pv_object object;
+	if (before && before->detail && before->detail == start->detail &&
+	    before->sort == start->sort)
+		PV_TRY(pv_forgive_damage(
+			runtime->ops->scan(runtime, before->target, &object, &search.visitor)));
+	*does = search.found;
+	return NULL;
+}
+
+/* What `pv_start_counts` goes by, without the memory that the dominators take. */
+static struct pv_error *sort_starts(struct pv_snapshot_graph *snapshot)
+{
+	const struct pv_graph *graph = snapshot->graph;
+	const struct pv_start *last[PV_RANK_DYING + 1] = {0};
+	for (size_t i = 0; i < graph->starts.count; i++) {
+		const struct pv_start *start = &graph->starts.items[i];
+		bool is_piece;
+		if (!pv_bits_has(graph->firsts, i))
+			continue;
+		PV_TRY(continues(graph->runtime, last[start->rank], start, &is_piece));
+		last[start->rank] = start;
+		if ((is_piece && !pv_map_put(&snapshot->pieces, start->target, snapshot)) ||
+		    (start->rank == PV_RANK_DYING &&
+		     !pv_map_put(&snapshot->dying, start->target, snapshot)))
+			return pv_error_no_memory();
 	}
-	return false;
+	return NULL;
+}
+
+static bool counts(const struct pv_snapshot_graph *snapshot, const struct pv_start *start)
+{
+	return !pv_map_get(&snapshot->pieces, start->target) &&
+	       (start->rank != PV_RANK_DYING || pv_map_get(&snapshot->dying, start->target));
 }
 
 static int by_keeper(const void *left, const void *right)
@@ -78,28 +117,28 @@ struct pv_error *pv_snapshot_graph_init(struct pv_snapshot_graph *snapshot)
 	if (snapshot->keyed.count)
 		qsort(snapshot->keyed.items, snapshot->keyed.count, sizeof(struct pv_keyed),
 		      by_keeper);
-	return has_doubtful_starts(graph) ? pv_graph_dominators(graph, &snapshot->dominators) : NULL;
+	return sort_starts(snapshot);
 }
 
 void pv_snapshot_graph_deinit(struct pv_snapshot_graph *snapshot)
 {
 	pv_vec_deinit(&snapshot->groups);
 	pv_vec_deinit(&snapshot->keyed);
+	pv_map_deinit(&snapshot->pieces, NULL);
+	pv_map_deinit(&snapshot->dying, NULL);
 }
 
 static struct pv_error *show_root(const struct pv_snapshot_graph *snapshot, size_t index,
 				  struct pv_link_visitor *visitor)
 {
 	const struct pv_graph *graph = snapshot->graph;
-	const struct pv_dominators *dominators = snapshot->dominators;
 	const struct pv_start *start = root_at(graph, index);
 	struct pv_text name = {0};
 	pv_label_root(&name, graph->runtime, start);
 	struct pv_link link = {.target = pv_graph_node(graph, start->target),
+			       .is_weak = index < graph->starts.count && !counts(snapshot, start),
 			       .is_conservative = start->rank == PV_RANK_CONSERVATIVE,
 			       .name = name.data};
-	link.is_weak = dominators && index < graph->starts.count &&
-		       !pv_start_counts(dominators->tree, &dominators->dominance, start, link.target);
 	struct pv_error *error = name.failed ? pv_error_no_memory() : visitor->visit(visitor, &link);
 	pv_text_deinit(&name);
 	return error;

@@ -31,7 +31,8 @@ struct pv_snapshot_graph {
 	struct pv_graph *graph;
 	PV_VEC(struct pv_root_group) groups;
 	PV_VEC(struct pv_keyed) keyed;	  /* by keeper */
-	struct pv_dominators *dominators; /* only if some start may not count as a root */
+	/* By address: what only continues a root, and what only its finalization keeps. */
+	struct pv_map pieces, dying;
 };
 
 struct pv_error *pv_snapshot_graph_init(struct pv_snapshot_graph *snapshot);
