@@ -13,7 +13,8 @@ HEAP = 0x4200000000
 MOST_MEMORY = 1 << 30
 QUERIES = [("census", "--duplicates"), ("dominators",), ("retainers", "Marker"), ("roots",),
            ("objects", "THUNK"), ("stats",), ("trace", "Marker@1"), ("inspect", "TSO@1"),
-           ("export", "--format", "jsonl", "-o", "graph")]
+           *(("export", "--format", kind, "-o", "graph")
+             for kind in ("jsonl", "heapsnapshot", "folded", "dot"))]
 
 
 class Core:
