@@ -1,6 +1,7 @@
 """Text from the target stays text in every export, and --no-values keeps the heap's out."""
 import functools
 import gzip
+import json
 import os
 import shutil
 from urllib.parse import unquote
@@ -21,6 +22,11 @@ let[@inline never] makePLACEHOLDER () = ref (String.concat "" [Sys.argv.(1); "."
 let[@inline never] closurePLACEHOLDER held = Sys.opaque_identity (fun () -> held)
 let kept = closurePLACEHOLDER (makePLACEHOLDER ())
 """
+
+
+def alike(text):
+    """A name that came by way of a query's JSON has U+FFFD for what was not UTF-8."""
+    return text.replace("\ufffd", r"\xff")
 
 
 @pytest.fixture(scope="module", params=[(language, name) for language in ("haskell", "ocaml")
@@ -67,7 +73,7 @@ def test_folded(hostile, by):
     path = hostile("folded", "--by", by, "--lines")
     stacks = folded_stacks(path)
     shown = hostile.shown.replace(";", r"\x3b")
-    assert any(shown in frame.replace("_7", " 7") for frames in stacks for frame in frames)
+    assert any(shown in alike(frame).replace("_7", " 7") for frames in stacks for frame in frames)
     assert not any(frames[-1].endswith(" 7") for frames in stacks)
     assert flame_graph(path)["all"] == sum(stacks.values())
 
@@ -83,13 +89,13 @@ def test_hp(hostile):
 def test_heapsnapshot(hostile, read):
     path = hostile("heapsnapshot")
     assert any(node.type == "string" and SECRET in node.name for node in read(path))
-    assert hostile.shown.replace("\\", "\\\\").replace('"', '\\"') in path.read_text()
+    assert any(hostile.shown in alike(text) for text in json.loads(path.read_text())["strings"])
 
 
 def test_dot(hostile):
     picture = drawing(hostile("dot", "--object", hostile.subject))
     assert picture.title.startswith(r'\) quit "\n\xff<script>;: ')
-    assert any(hostile.shown.replace(r"\xff", "\ufffd") in label for label in picture.nodes)
+    assert any(hostile.shown in alike(label) for label in picture.nodes)
     assert any("hunter2" in label for label in picture.nodes)
 
 
