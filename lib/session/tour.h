@@ -8,7 +8,7 @@
 struct pv_tour {
 	PV_VEC(uint64_t) collections; /* in order; the caller's to free */
 	bool is_recorded;
-	bool is_timed;	    /* the recorder's clock tells them all apart */
+	bool is_timed;	   /* the recorder's clock tells them all apart */
 	bool ends_at_exit; /* in place of the present moment, which is after that */
 };
 
