@@ -30,7 +30,7 @@ def rows(snapshot, kind):
 
 
 def parse(path):
-    """The nodes, with names for numbers, and each with its `edges` as (type, name, node's index)."""
+    """The nodes, with names for numbers, each with its `edges` as (type, name, node's index)."""
     snapshot = json.loads(path.read_text("ascii"))
     meta, strings = snapshot["snapshot"]["meta"], snapshot["strings"]
     nodes, edges = rows(snapshot, "node"), iter(rows(snapshot, "edge"))
@@ -77,7 +77,8 @@ def by_devtools(path):
                  "--disable-background-networking", "--disable-component-update", "--disable-sync",
                  *(["--no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(flag)
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as browser:
+    driver = Service(shutil.which("chromedriver"))
+    with webdriver.Chrome(service=driver, options=options) as browser:
         address = browser.capabilities["goog:chromeOptions"]["debuggerAddress"]
         browser.get(f"http://{address}/devtools/entrypoints/heap_snapshot_worker/"
                     "heap_snapshot_worker.js")

@@ -80,7 +80,8 @@ def test_folded(hostile, by):
 
 def test_hp(hostile):
     path = hostile("hp", "--by", "blame")
-    bands = [name for name in hp_samples(path)[-1][1] if hostile.shown.replace(" ", "_") in unquote(name)]
+    bands = [name for name in hp_samples(path)[-1][1]
+             if hostile.shown.replace(" ", "_") in unquote(name)]
     page = hp_picture(path)
     assert bands and "quit" in page and "bytes" in page
 

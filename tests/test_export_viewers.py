@@ -1,4 +1,4 @@
-"""The exports for viewers, read back by those viewers, against what the programs are known to do."""
+"""The exports for viewers, read back by those viewers, against what programs are known to do."""
 import collections
 import os
 import re
@@ -177,13 +177,17 @@ def test_hp_of_one_moment_is_flat_and_says_so(export, core, build, record):
     assert "flat" in export.answer["warnings"][0] and "Main.Module" in hp_picture(path)
     short = record(build("Modules.hs"), 10, 1).directory
     assert hp_samples(export(short, "hp", "--at", "break:Main.fromCache"))[0][1]["Main.Module"] > 0
-    assert "No collection" in export.answer["warnings"][0]
+    assert "No collection had ended" in export.answer["warnings"][0]
+    short = record(build("Phases.hs"), "grow", 10).directory
+    assert hp_samples(export(short, "hp"))[0][1] == census(short, *EXIT)
+    assert "`exit`, which is the heap shown" in export.answer["warnings"][0]
 
 
 def test_dot_draws_the_path_and_the_moves(export, modules):
     picture = drawing(export(modules, "dot", *AT, "--object", "$rdi"))
     trace = query("trace", modules, "$rdi", *AT)
-    [node] = (label for label in picture.nodes if "built by Main.fromParser at Modules.hs:29" in label)
+    [node] = (label for label in picture.nodes
+              if "built by Main.fromParser at Modules.hs:29" in label)
     assert node.startswith(trace["allocation"]["address"]) and trace["moves"]
     for move in trace["moves"]:
         _, label, node = picture.only_edge_from(node)
@@ -212,6 +216,15 @@ def test_dot_draws_the_largest_types(export, core, sites):
     assert not any("allocated by" in label for label in picture.nodes)
 
 
+def test_a_long_path_is_cut_short_and_says_so(export, build, record):
+    target = record(build("ocaml/nested.ml")).directory
+    top = pprof_top(export(target, "pprof", *EXIT, "--by", "retainer"), "inuse_space")
+    assert "lack some inner frames" in export.answer["warnings"][0]
+    assert own_amounts(top) == census(target, *EXIT) and top["block:tag199:size1"][1] > 100000
+    labels = drawing(export(target, "dot", *EXIT, "--type", "string", "--limit", 1)).nodes
+    assert "160 more steps" in labels and sum(label.startswith("block") for label in labels) == 40
+
+
 @pytest.fixture(scope="module", params=["hidden", "crowds", "ocaml"])
 def held(request, build, record, tmp_path_factory):
     """Heaps with weak pointers, ephemerons, finalizers, globals and a stack in many pieces."""
@@ -237,7 +250,8 @@ def test_a_snapshot_has_the_census_and_every_retained_size(export, held, read):
                               for name in types}, *AT)
     ours = {int(row["address"], 16): row["retained"]
             for listing in listings.values() for row in listing["objects"]}
-    assert len(ours) > len(types) and ours == {address: theirs[address].retained for address in ours}
+    assert len(ours) > len(types)
+    assert ours == {address: theirs[address].retained for address in ours}
 
 
 def test_a_snapshot_names_fields_and_roots(export, core):
@@ -246,7 +260,8 @@ def test_a_snapshot_names_fields_and_roots(export, core):
     [node] = (node for node in nodes if node["name"] == "(stack roots)")
     field = "stack thread"
     for step in path["steps"]:
-        [node] = {target: nodes[target] for _, name, target in node["edges"] if name.startswith(field)
+        [node] = {target: nodes[target] for _, name, target in node["edges"]
+                  if name.startswith(field)
                   and nodes[target]["address"] == int(step["address"], 16)}.values()
         assert node["name"] == step["type"]
         field = step["field"]

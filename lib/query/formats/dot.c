@@ -43,7 +43,8 @@ static struct pv_error *draw_type(struct pv_drawing *drawing, const char *type, 
 	struct pv_error *error = ask(drawing->export, "retainers", type, (const char *[]){NULL},
 				     given ? given : limit, answer);
 	if (!error && !json_object_get(answer, "omitted"))
-		error = pv_error(PV_ERR_USAGE, "%s is no type. For one object, use --object.", type);
+		error = pv_error(PV_ERR_USAGE, "%s is no type. For one object, use --object.",
+				 type);
 	if (!error)
 		error = pv_draw_type(drawing, answer);
 	json_decref(answer);
@@ -123,7 +124,8 @@ static struct pv_error *draw(struct pv_drawing *drawing)
 	if (!type)
 		return draw_largest_types(drawing);
 	if (!*type)
-		return pv_error(PV_ERR_USAGE, "--type needs a TYPE. `provenance census` lists them.");
+		return pv_error(PV_ERR_USAGE,
+				"--type needs a TYPE. `provenance census` lists them.");
 	pv_text_printf(&export->content, "the paths to %s", type);
 	return draw_type(drawing, type, PATHS_OF_ONE);
 }

@@ -149,7 +149,8 @@ static void advance(struct pv_drawing *drawing, struct tip *tip, const json_t *s
 	*tip = (struct tip){.node = node};
 }
 
-static void draw_step(struct pv_drawing *drawing, struct tip *tip, const json_t *steps, size_t index)
+static void draw_step(struct pv_drawing *drawing, struct tip *tip, const json_t *steps,
+		      size_t index)
 {
 	const json_t *step = json_array_get(steps, index), *fold = json_object_get(step, "repeat");
 	fold = fold ? fold : json_object_get(step, "mixed");
@@ -158,7 +159,8 @@ static void draw_step(struct pv_drawing *drawing, struct tip *tip, const json_t 
 	else
 		label_object(drawing, step);
 	advance(drawing, tip, step, add_node(drawing, 0, fold ? FOLD_STYLE : ""));
-	tip->field = fold ? pv_json_get_string(fold, "last_field") : pv_json_get_string(step, "field");
+	tip->field =
+		fold ? pv_json_get_string(fold, "last_field") : pv_json_get_string(step, "field");
 }
 
 static void draw_gap(struct pv_drawing *drawing, struct tip *tip, uint64_t steps)
@@ -223,7 +225,8 @@ struct pv_error *pv_draw_type(struct pv_drawing *drawing, const json_t *retainer
 	return NULL;
 }
 
-static struct pv_error *draw_moves(struct pv_drawing *drawing, const json_t *trace, uint32_t subject)
+static struct pv_error *draw_moves(struct pv_drawing *drawing, const json_t *trace,
+				   uint32_t subject)
 {
 	const json_t *allocation = json_object_get(trace, "allocation");
 	const json_t *moves = json_object_get(trace, "moves");

@@ -13,7 +13,8 @@ struct pv_drawing {
 };
 
 void pv_drawing_begin(struct pv_drawing *drawing);
-/* Adds the title, from the export's content, unless there is an `error`. Gives that or a new one. */
+/* Adds the title, from the export's content, unless there is an `error`. Gives that or a new one.
+ */
 struct pv_error *pv_drawing_end(struct pv_drawing *drawing, struct pv_error *error);
 
 /* These two take an answer of `retainers`. `trace` is about the same object, or is NULL. */

@@ -206,7 +206,8 @@ static struct pv_error *run_pass(struct writer *writer, enum pass pass)
 	}
 	if (pass == COUNTING)
 		writer->total = writer->seen;
-	if (writer->seen.edges == writer->total.edges && writer->seen.values == writer->total.values)
+	if (writer->seen.edges == writer->total.edges &&
+	    writer->seen.values == writer->total.values)
 		return NULL;
 	return pv_error(
 		PV_ERR_BAD_HEAP,
@@ -221,10 +222,11 @@ static struct pv_error *write_heading(struct writer *writer)
 	pv_vec_each(group, &writer->snapshot.groups)
 		edges += group->count;
 	if (nodes * NODE_FIELDS > UINT32_MAX || edges * 3 > UINT32_MAX)
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"The heap has %" PRIu64 " objects and %" PRIu64 " pointers, which is "
-				"more than a heap snapshot can number. Use --format pprof or jsonl.",
-				nodes, edges);
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"The heap has %" PRIu64 " objects and %" PRIu64 " pointers, which is "
+			"more than a heap snapshot can number. Use --format pprof or jsonl.",
+			nodes, edges);
 	pv_label_title(&title, writer->export);
 	pv_label_safe(&safe, title.data, "");
 	pv_text_printf(out, "{\"snapshot\":{\"meta\":" META ",\"title\":");

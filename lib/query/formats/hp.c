@@ -67,18 +67,30 @@ static struct pv_error *visit(struct pv_tourist *tourist, const struct pv_sight 
 		return write_snapshot(censuses, sight->moment);
 	PV_TRY(can_be_walked(session, &can));
 	if (!can) {
-		pv_session_warn(session, "Not all of the heap can be read at %s, so it has no sample.",
+		pv_session_warn(session,
+				"Not all of the heap can be read at %s, so it has no sample.",
 				sight->moment ? sight->moment : "this moment");
 		return NULL;
 	}
 	PV_TRY(pv_query_graph(session, &graph));
 	PV_TRY(graph->runtime->ops->totals(graph->runtime, &totals));
-	uint64_t position = file->axis == PV_HP_NANOSECONDS ? sight->time_ns : totals.allocated_bytes;
+	uint64_t position =
+		file->axis == PV_HP_NANOSECONDS ? sight->time_ns : totals.allocated_bytes;
 	if (position <= file->position && graph->total.bytes == censuses->last_bytes)
 		return NULL;
 	censuses->last_bytes = graph->total.bytes;
 	PV_TRY(write_census(file, graph, position));
 	return pv_json_append(censuses->moments, pv_json_string(sight->moment));
+}
+
+static const char *why_flat(const struct pv_tour *tour)
+{
+	if (!tour->is_recorded)
+		return "One over time needs a recording: provenance record -o DIR -- PROGRAM ARGS";
+	if (tour->ends_at_exit)
+		return "No collection came before `exit`, which is the heap shown. The program may "
+		       "have dropped its data by then: choose another moment with --at.";
+	return "No collection had ended by then.";
 }
 
 static struct pv_error *write_tour(struct censuses *censuses, const struct pv_tour *tour)
@@ -91,10 +103,7 @@ static struct pv_error *write_tour(struct censuses *censuses, const struct pv_to
 	} else {
 		censuses->file.axis = PV_HP_SNAPSHOT;
 		pv_session_warn(export->session, "The profile is of one moment, and so is flat. %s",
-				tour->is_recorded
-					? "No collection had ended by then."
-					: "One over time needs a recording: provenance record -o DIR "
-					  "-- PROGRAM ARGS");
+				why_flat(tour));
 	}
 	PV_TRY(pv_tour_run(export->session, tour, &censuses->tourist));
 	if (json_array_size(censuses->moments))
@@ -134,12 +143,12 @@ static struct pv_error *write_site(struct pv_hp_file *file, const struct pv_site
 	else
 		pv_text_printf(&name, "(allocation not found)");
 	/* A reader merges bands of one name, and these sites may share all the rest. */
-	if (site->place &&
-	    (grouping == PV_BY_PC || (!site->place->function && !site->place->line)))
+	if (site->place && (grouping == PV_BY_PC || (!site->place->function && !site->place->line)))
 		pv_text_printf(&name, "@0x%" PRIx64, site->place->pc);
 	struct pv_error *error =
-		name.failed ? pv_error_no_memory()
-			    : pv_hp_band(file, name.data, (uint64_t)llround(site->over_time[point]));
+		name.failed
+			? pv_error_no_memory()
+			: pv_hp_band(file, name.data, (uint64_t)llround(site->over_time[point]));
 	pv_text_deinit(&name);
 	return error;
 }

@@ -64,7 +64,8 @@ struct pv_error *pv_hp_begin(struct pv_hp_file *file)
 	/* A target does not say when it ran. Readers only print this line. */
 	pv_text_printf(out, "\"\nDATE \"");
 	write_name(out, runtime->name, true);
-	pv_text_printf(out, "\"\nSAMPLE_UNIT \"%s\"\nVALUE_UNIT \"bytes\"\n", units[file->axis].name);
+	pv_text_printf(out, "\"\nSAMPLE_UNIT \"%s\"\nVALUE_UNIT \"bytes\"\n",
+		       units[file->axis].name);
 	pv_text_deinit(&title);
 	if (file->axis == PV_HP_SNAPSHOT)
 		return NULL;

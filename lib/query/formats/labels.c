@@ -78,10 +78,10 @@ void pv_label_program(struct pv_text *out, struct pv_session *session)
 void pv_label_title(struct pv_text *out, const struct pv_export *export)
 {
 	struct pv_runtime *runtime;
-	bool is_partial =
-		pv_session_is_partial(export->session) ||
-		pv_session_target(export->session)->is_truncated ||
-		(pv_succeeded(pv_session_runtime(export->session, &runtime)) && runtime->is_partial);
+	bool is_partial = pv_session_is_partial(export->session) ||
+			  pv_session_target(export->session)->is_truncated ||
+			  (pv_succeeded(pv_session_runtime(export->session, &runtime)) &&
+			   runtime->is_partial);
 	pv_label_program(out, export->session);
 	pv_text_printf(out, "%s: %s", is_partial ? " (partial)" : "",
 		       export->content.data ? export->content.data : "");

@@ -1,6 +1,7 @@
 /*
- * `export --format pprof`: a gzipped Profile of pprof's profile.proto, with the sample types of Go's
- * heap profiles. The fields of a message may come in any order, so each goes out as it is made.
+ * `export --format pprof`: a gzipped Profile of pprof's profile.proto, with the sample types of
+ * Go's heap profiles. The fields of a message may come in any order, so each goes out as it is
+ * made.
  */
 #include "query/formats/gzip.h"
 #include "query/formats/labels.h"

@@ -133,7 +133,8 @@ struct pv_error *pv_export_stacks(struct pv_export *export, bool both, struct pv
 				       stacks));
 	} else {
 		return pv_error(PV_ERR_USAGE,
-				"For this format, --by takes blame, pc or retainer, not \"%s\".", by);
+				"For this format, --by takes blame, pc or retainer, not \"%s\".",
+				by);
 	}
 	const char *type = pv_request_option(export->request, "type");
 	if (type)

@@ -26,7 +26,8 @@ struct retention {
 	struct pv_instances only; /* has no graph if every type counts */
 	uint32_t *below;	  /* by node: the stack under which what it dominates goes */
 	struct pv_map locations;  /* by type */
-	/* By the stack of an object: 1 more than `below` of it, shifted, and whether that is cut. */
+	/* By the stack of an object: 1 more than `below` of it, shifted, and whether that is cut.
+	 */
 	struct pv_map onward;
 	bool is_cut;
 };
@@ -44,7 +45,8 @@ static const struct pv_start *sole_start(const struct retention *retention, pv_n
 	const struct pv_tree *tree = retention->dominators->tree;
 	uint64_t identity;
 	bool alone;
-	if (pv_tree_parent(tree, node) != PV_NO_NODE || pv_tree_start(tree, node)->target != address)
+	if (pv_tree_parent(tree, node) != PV_NO_NODE ||
+	    pv_tree_start(tree, node)->target != address)
 		return NULL;
 	const struct pv_start *start = pv_tree_start(tree, node);
 	*kind = runtime->ops->root_kind(runtime, start, &identity);
@@ -166,10 +168,11 @@ struct pv_error *pv_add_retainer_stacks(struct pv_export *export, struct pv_stac
 	struct retention retention = {.stacks = stacks};
 	struct pv_error *error = add_objects(export, &retention);
 	if (!error && retention.is_cut)
-		pv_session_warn(export->session,
-				"The heap has too many shapes to keep them all, so its deepest "
-				"stacks lack some inner frames. Each type's own bytes are right, but "
-				"it may retain more than is shown.");
+		pv_session_warn(
+			export->session,
+			"The heap has too many shapes to keep them all, so its deepest "
+			"stacks lack some inner frames. Each type's own bytes are right, but "
+			"it may retain more than is shown.");
 	stacks->has[PV_LIVE] = true;
 	pv_text_printf(&export->content, "live bytes by what retains them");
 	free(retention.below);

@@ -139,7 +139,8 @@ static struct pv_error *show_root(const struct pv_snapshot_graph *snapshot, size
 			       .is_weak = index < graph->starts.count && !counts(snapshot, start),
 			       .is_conservative = start->rank == PV_RANK_CONSERVATIVE,
 			       .name = name.data};
-	struct pv_error *error = name.failed ? pv_error_no_memory() : visitor->visit(visitor, &link);
+	struct pv_error *error =
+		name.failed ? pv_error_no_memory() : visitor->visit(visitor, &link);
 	pv_text_deinit(&name);
 	return error;
 }
@@ -179,7 +180,8 @@ static struct pv_link link_of(const struct pv_graph *graph, const struct pv_edge
 			      const char *name)
 {
 	return (struct pv_link){.target = pv_graph_node(graph, edge->target),
-				.is_weak = edge->kind == PV_EDGE_WEAK || edge->kind == PV_EDGE_KEYED,
+				.is_weak =
+					edge->kind == PV_EDGE_WEAK || edge->kind == PV_EDGE_KEYED,
 				.is_conservative = edge->kind == PV_EDGE_CONSERVATIVE,
 				.name = name ? name : "(unnamed field)"};
 }

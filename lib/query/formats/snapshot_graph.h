@@ -30,7 +30,7 @@ struct pv_root_group {
 struct pv_snapshot_graph {
 	struct pv_graph *graph;
 	PV_VEC(struct pv_root_group) groups;
-	PV_VEC(struct pv_keyed) keyed;	  /* by keeper */
+	PV_VEC(struct pv_keyed) keyed; /* by keeper */
 	/* By address: what only continues a root, and what only its finalization keeps. */
 	struct pv_map pieces, dying;
 };
