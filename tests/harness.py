@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("PROVENANCE_BUILD", SOURCE / "build")).resolve()
 PROGRAM = BUILD / "provenance"
 EXTENSION = BUILD / "gdbext" / "provenance.gdb"
 OCAMLOPT = os.environ.get("OCAMLOPT", "ocamlopt")
+RUBY = os.environ.get("RUBY", "/usr/bin/ruby")
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 240))
 
 
@@ -39,6 +40,14 @@ def provenance(*args, **options):
 def query(*args, **options):
     """The JSON document of a query on the command line."""
     return json.loads(provenance(*args, "--json", **options).stdout)
+
+
+def shell_queries(target, moment, *queries):
+    """The JSON documents of several queries at one moment, which is sought only once."""
+    lines = "".join(f"{each} --json\n" for each in queries)
+    found = documents(provenance("shell", target, "--at", moment, input=lines).stdout)
+    assert len(found) == len(queries)
+    return found
 
 
 def batch(commands):

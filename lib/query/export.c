@@ -7,7 +7,7 @@
 #include "render/destination.h"
 #include "render/write.h"
 
-#define FORMAT_NAMES "pprof|heapsnapshot|hp|folded|dot|jsonl|events"
+#define FORMAT_NAMES "pprof|heapsnapshot|hp|folded|dot|jsonl|events|ruby-dump"
 #define FOR_ALL "format output no-values"
 #define SAMPLING "type samples exact seed mine thunks"
 
@@ -24,6 +24,7 @@ static const struct format {
 	{"dot", pv_export_dot, "object type limit mine thunks", NULL},
 	{"jsonl", pv_export_jsonl, "", NULL},
 	{"events", pv_export_events, "object allocated " SAMPLING, NULL},
+	{"ruby-dump", pv_export_own_dump, "exact", NULL},
 };
 
 static const struct format *format_of(const struct pv_request *request)

@@ -24,6 +24,7 @@ struct pv_error *pv_export_folded(struct pv_export *export);
 struct pv_error *pv_export_dot(struct pv_export *export);
 struct pv_error *pv_export_jsonl(struct pv_export *export);
 struct pv_error *pv_export_events(struct pv_export *export);
+struct pv_error *pv_export_own_dump(struct pv_export *export);
 
 /* Whether the request for `hp` is about the run up to the moment, and needs no heap at it. */
 bool pv_export_hp_spans_run(const struct pv_request *request);

@@ -160,6 +160,8 @@ static json_t *ask(const struct pv_request *request, struct pv_session *session,
 	struct pv_answer_notes notes;
 	json_t *answer = json_object();
 	pv_session_begin_answer(session);
+	if (pv_request_option(request, "no-values"))
+		pv_session_hide_values(session);
 	if (pv_request_spans_run(request))
 		pv_session_need_no_heap(session);
 	struct pv_error *error =

@@ -14,9 +14,9 @@ struct pv_dump_origin {
 struct pv_dump_ops {
 	const char *format; /* as `export` takes it */
 	struct pv_error *(*roots)(struct pv_runtime *runtime, struct pv_text *out);
-	/* `origin` may be NULL. Without `values`, nothing that the program computed is written. */
+	/* `origin` may be NULL. */
 	struct pv_error *(*object)(struct pv_runtime *runtime, pv_addr address,
-				   const struct pv_dump_origin *origin, bool values,
+				   const struct pv_dump_origin *origin,
 				   struct pv_text *out);
 };
 

@@ -373,6 +373,8 @@ struct pv_runtime {
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */
 	const char *warning;	    /* for every answer, or NULL */
 	bool is_partial;	    /* every answer is, for that reason */
+	/* For the answer under way: no name may have a value from the heap in it, such as a key. */
+	bool hides_values;
 };
 
 /*

@@ -193,6 +193,12 @@ bool pv_session_is_partial(const struct pv_session *session)
 	return session->partial;
 }
 
+void pv_session_hide_values(struct pv_session *session)
+{
+	if (session->runtime)
+		session->runtime->hides_values = true;
+}
+
 static void forget_moment(struct pv_session *session)
 {
 	session->moment =
@@ -226,6 +232,8 @@ void pv_session_begin_answer(struct pv_session *session)
 void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_answer_notes *notes)
 {
 	session->answering = false;
+	if (session->runtime)
+		session->runtime->hides_values = false;
 	if (moved) {
 		forget_moment(session);
 		describe_moment(session);

@@ -67,6 +67,8 @@ struct pv_error *pv_session_pointer(struct pv_session *session, const char *text
 PV_PRINTF(2, 3) void pv_session_warn(struct pv_session *session, const char *format, ...);
 PV_PRINTF(2, 3) void pv_session_partial(struct pv_session *session, const char *format, ...);
 bool pv_session_is_partial(const struct pv_session *session);
+/* Keeps values from the heap out of names, for the answer under way. */
+void pv_session_hide_values(struct pv_session *session);
 /* Withdraws the warning that the heap is gone by this moment. */
 void pv_session_need_no_heap(struct pv_session *session);
 

@@ -81,7 +81,7 @@ static void write_value(struct pv_ruby *ruby, struct pv_ruby_span text, struct p
 	pv_text_printf(out, "\"");
 }
 
-static void write_string(struct pv_ruby *ruby, pv_addr string, bool values, struct pv_text *out)
+static void write_string(struct pv_ruby *ruby, pv_addr string, struct pv_text *out)
 {
 	uint64_t flags = pv_ruby_word(ruby, string);
 	struct pv_ruby_span text = pv_ruby_string_bytes(ruby, string);
@@ -95,7 +95,7 @@ static void write_string(struct pv_ruby *ruby, pv_addr string, bool values, stru
 	if (flags & RUBY_EMBEDDED && !is_shared && !(flags & RUBY_STRING_IS_BORROWED) &&
 	    capacity != text.count)
 		write_count(out, "capacity", capacity);
-	if (!is_shared && values)
+	if (!is_shared && !ruby->runtime.hides_values)
 		write_value(ruby, text, out);
 	pv_addr encoding = pv_ruby_ask(ruby, ruby->at.encoding, RUBY_ENCODING(flags));
 	if (encoding && RUBY_ENCODING(flags))
@@ -110,19 +110,19 @@ static void write_module(struct pv_ruby *ruby, pv_addr module, struct pv_text *o
 	write_flag(out, "singleton", pv_ruby_attached(ruby, module));
 }
 
-static void write_details(struct pv_ruby *ruby, pv_addr object, bool values, struct pv_text *out)
+static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *out)
 {
 	uint64_t flags = pv_ruby_word(ruby, object);
 	struct pv_ruby_span span;
 	double number;
 	switch (pv_ruby_kind_of(flags)) {
 	case RUBY_STRING:
-		write_string(ruby, object, values, out);
+		write_string(ruby, object, out);
 		break;
 	case RUBY_SYMBOL:
 		span = pv_ruby_string_bytes(ruby, pv_ruby_word(ruby, object + SYMBOL_TEXT));
 		write_count(out, "bytesize", span.count);
-		if (values)
+		if (!ruby->runtime.hides_values)
 			write_value(ruby, span, out);
 		break;
 	case RUBY_ARRAY:
@@ -139,7 +139,7 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, bool values, str
 			write_count(out, "ivars", span.count);
 		break;
 	case RUBY_FLOAT:
-		if (values && pv_memory_read(&ruby->memory, object + RUBY_BODY, &number,
+		if (!ruby->runtime.hides_values && pv_memory_read(&ruby->memory, object + RUBY_BODY, &number,
 					     sizeof(number)) == sizeof(number))
 			pv_text_printf(out, ", \"value\":\"%#g\"", number);
 		break;
@@ -236,7 +236,7 @@ static void write_marks(struct pv_ruby *ruby, pv_addr object, struct pv_text *ou
 }
 
 static struct pv_error *write_object(struct pv_runtime *runtime, pv_addr address,
-				     const struct pv_dump_origin *origin, bool values,
+				     const struct pv_dump_origin *origin,
 				     struct pv_text *out)
 {
 	struct pv_ruby *ruby = pv_ruby_enter(runtime);
@@ -252,7 +252,7 @@ static struct pv_error *write_object(struct pv_runtime *runtime, pv_addr address
 		write_count(out, "slot_size", object.size - object.external);
 	write_address(out, "class", listing.class);
 	write_flag(out, "frozen", !is_memo && flags & RUBY_FROZEN);
-	write_details(ruby, address, values, out);
+	write_details(ruby, address, out);
 	PV_TRY(pv_ruby_leave(ruby, NULL));
 	PV_TRY(pv_ruby_scan(runtime, address, &object, &listing.visitor));
 	pv_text_printf(out, "%s", listing.count ? "]" : "");

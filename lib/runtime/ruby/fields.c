@@ -175,6 +175,8 @@ static const char *name_of(struct pv_ruby *ruby, pv_addr object, const struct pv
 	if (is_item(ruby, object, edge->slot, &index))
 		return pv_ruby_format(ruby, "[%" PRIu64 "]", index);
 	if (is_in_pair(ruby, object, edge->slot, &is_value) && is_value) {
+		if (ruby->runtime.hides_values)
+			return "[...]";
 		pv_ruby_write_value(ruby, pv_ruby_word(ruby, edge->slot - RUBY_WORD), KEY_WIDTH, &key);
 		const char *name = pv_ruby_allocated(ruby, !key.failed)
 					   ? pv_ruby_format(ruby, "[%s]", key.data)

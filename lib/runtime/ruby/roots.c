@@ -7,6 +7,7 @@
 #include "runtime/ruby/pages.h"
 #include "runtime/ruby/stack.h"
 #include "runtime/ruby/state.h"
+#include "runtime/ruby/threads.h"
 #include "runtime/ruby/variables.h"
 
 #define MACHINE_ROOTS "machine_context"
@@ -85,7 +86,7 @@ static void add_collectors(void *context, const char *category, pv_addr object)
 	};
 	struct pv_ruby *ruby = context;
 	struct pv_ruby_root root = {
-		.target = object, .rank = PV_RANK_INTERNAL, "runtime", category, .is_part = true};
+		.target = object, .rank = PV_RANK_INTERNAL, .kind = "runtime", .name = category, .is_part = true};
 	for (size_t i = 0; i < PV_COUNT(known); i++) {
 		if (strcmp(category, known[i].category) != 0)
 			continue;
@@ -105,7 +106,7 @@ static void list_starts(struct pv_ruby *ruby, pv_start_vec *starts)
 	for (size_t i = 0; i < ruby->now.roots.count; i++) {
 		const struct pv_ruby_root *root = &ruby->now.roots.items[i];
 		pv_addr code = root->frame ? pv_ruby_word(ruby, root->frame + RUBY_FRAME_ISEQ) : 0;
-		uint64_t key = pv_scramble(code) + (uintptr_t)root->name;
+		uint64_t key = pv_scramble(code + (root->thread ? root->thread->number : 0)) + (uintptr_t)root->name;
 		uintptr_t sort = (uintptr_t)pv_map_get(&sorts, key);
 		sort = sort ? sort : sorts.count + 1;
 		struct pv_start start = {root->target, root->rank, (uint32_t)sort, i};
@@ -171,6 +172,8 @@ void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 	struct pv_ruby_root own = root_of(ruby, start);
 	pv_addr innermost = pv_ruby_word(ruby, ruby->now.host_ec + RUBY_EC_FRAME);
 	*root = (struct pv_root){.kind = own.kind, own.name};
+	if (own.thread)
+		root->name = pv_ruby_format(ruby, "%s, %s", own.name, pv_ruby_thread_name(ruby, own.thread));
 	if (own.frame)
 		pv_ruby_frame_place(ruby, own.frame, own.frame == innermost ? &ruby->now.host : NULL,
 				    &root->place);

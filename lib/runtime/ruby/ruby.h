@@ -66,6 +66,7 @@ struct pv_ruby_thread {
 
 struct pv_ruby_root {
 	pv_addr target;
+	const struct pv_ruby_thread *thread; /* if it is one's own */
 	enum pv_rank rank;
 	const char *kind, *name;
 	pv_addr frame; /* if it is on a stack */

@@ -92,7 +92,7 @@ const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_threa
 		ruby, pv_ruby_word(ruby, thread->address + ruby->layout->thread_name));
 	if (thread->address == pv_ruby_word(ruby, pv_ruby_vm(ruby) + RUBY_VM_MAIN_THREAD))
 		return "main thread";
-	return name ? pv_ruby_format(ruby, "thread %u (%s)", thread->number, name)
+	return name && !ruby->runtime.hides_values ? pv_ruby_format(ruby, "thread %u (%s)", thread->number, name)
 		    : pv_ruby_format(ruby, "thread %u", thread->number);
 }
 

@@ -102,15 +102,13 @@ static void add_fiber_locals(struct pv_ruby *ruby, const struct pv_ruby_thread *
 	pv_ruby_list_table(ruby, pv_ruby_word(ruby, thread->ec + RUBY_EC_LOCALS), &locals);
 	pv_vec_each(local, &locals) {
 		const char *key = pv_ruby_id_name(ruby, local->id);
-		add_named(ruby, local->slot, "thread-local",
-			  pv_ruby_format(ruby, "Thread.current[:%s], %s", key ? key : "?",
-					 pv_ruby_thread_name(ruby, thread)));
+		add(ruby, local->slot, (struct pv_ruby_root){.thread = thread, .kind = "thread-local", .name = pv_ruby_format(ruby, "Thread.current[:%s]", key ? key : "?")});
 	}
 	pv_vec_deinit(&locals);
 }
 
 struct frame {
-	const char *thread;
+	const struct pv_ruby_thread *thread;
 	pv_addr address, ep, body;
 	pv_addr base; /* of its part of the stack */
 	uint32_t locals;
@@ -122,8 +120,7 @@ static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr sl
 	uint64_t value = pv_ruby_word(ruby, slot);
 	if (pv_ruby_may_be_live(ruby, value) && pv_ruby_kind(ruby, value) != RUBY_IMEMO)
 		add(ruby, slot,
-		    (struct pv_ruby_root){.kind = "stack",
-					  .name = pv_ruby_format(ruby, "%s, %s", name, frame->thread),
+		    (struct pv_ruby_root){.thread = frame->thread, .kind = "stack", .name = name,
 					  .frame = frame->address});
 }
 
@@ -153,7 +150,7 @@ static void add_frames(struct pv_ruby *ruby, const struct pv_ruby_thread *thread
 		       void (*add_part)(struct pv_ruby *ruby, const struct frame *frame))
 {
 	pv_addr stack = pv_ruby_word(ruby, thread->ec + RUBY_EC_STACK), first;
-	struct frame frame = {.thread = pv_ruby_thread_name(ruby, thread)};
+	struct frame frame = {.thread = thread};
 	pv_ruby_frames(ruby, thread->ec, &first, &frame.address);
 	while (frame.address > first) {
 		frame.base = PV_MAX(pv_ruby_word(ruby, frame.address + RUBY_FRAME_SP), stack);
