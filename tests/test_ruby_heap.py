@@ -51,22 +51,21 @@ def test_the_live_and_the_dead_are_those_that_ruby_counts(zoo):
 def test_the_dump_is_that_of_dump_all(zoo, tmp_path):
     provenance("export", zoo[0], "--format", "ruby-dump", "-o", tmp_path / "ours.json", *AT)
     ours, theirs = read_dump(tmp_path / "ours.json"), zoo[2]
-    assert len(ours.keys() ^ theirs.keys()) < 20 and len(ours) > 15000
+    assert len(ours.keys() ^ theirs.keys()) < 4 and len(ours) > 15000
     keys = ("type", "memsize", "bytesize", "length", "size", "name", "struct", "imemo_type",
-            "capacity", "superclass", "flags")
+            "capacity", "superclass", "default", "encoding", "frozen")
 
-    def essence(line):
-        own = line["type"] != "IMEMO"
-        return ([line.get(key) for key in keys], own and line.get("class"),
-                line["type"] == "STRING" and line.get("value"),
-                set(line.get("references", [])) - {line.get("class")} if own else None,
-                {*line.get("references", []), line.get("class")} - {None} if not own else None)
+    def is_same(our, their):
+        # dump_all takes an internal object's second word for a class, and lists no edge to that.
+        edges = [set(line.get("references", [])) - {their.get("class")} for line in (our, their)]
+        return (edges[0] == edges[1] and all(our.get(key) == their.get(key) for key in keys)
+                and (our["type"] == "IMEMO" or our.get("class") == their.get("class"))
+                and (our["type"] != "STRING" or their.get("value") in (None, our.get("value"))))
 
-    changed = [(ours[address], theirs[address]) for address in ours.keys() & theirs.keys()
-               if essence(ours[address]) != essence(theirs[address])]
-    # The dump is written as it is made, by a running thread.
-    assert [pair for pair in changed
-            if pair[0]["type"] != "FILE" and pair[0].get("struct") != "fiber"] == []
+    # The thread that wrote the dump has moved on since.
+    assert [(our, theirs[address]) for address, our in ours.items()
+            if address in theirs and not is_same(our, theirs[address])
+            and our.get("struct") not in ("fiber", "VM/thread")] == []
 
 
 def test_the_counters_are_those_of_gc_stat(zoo):

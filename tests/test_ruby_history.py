@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import (RUBY, TESTPROGS, documents, provenance, query, replay, run, shell_queries)
+from harness import RUBY, TESTPROGS, documents, provenance, query, replay, run, shell_queries
 
 PROGRAMS = TESTPROGS / "ruby"
 BARE = (RUBY, "--disable-gems")
@@ -122,7 +122,8 @@ def test_heapy_reads_the_dump(orders, tmp_path):
     dump = tmp_path / "dump.json"
     provenance("export", orders, "--format", "ruby-dump", "--exact", "-o", dump, *AT)
     counts = re.findall(r"object count: +(\d+)", run("heapy", "read", dump).stdout)
-    assert sum(map(int, counts)) == query("census", orders, *AT)["objects"]
+    roots = dump.read_text().count('{"type":"ROOT"')
+    assert sum(map(int, counts)) == query("census", orders, *AT)["objects"] + roots
     by_count = run("heapy", "read", dump, "all").stdout.split("object count")[1]
     found = re.search(rf"(\d+) +\S+sites.rb:{line_of('sites.rb', 'Order.new')}\n", by_count)
     assert 0 <= int(found[1]) - ORDERS // 4 <= 3
@@ -174,7 +175,8 @@ def test_rdoc_has_the_objects_that_it_counts(tmp_path):
         p ObjectSpace.each_object(RDoc::AnyMethod).count { _1.instance_of?(RDoc::AnyMethod) }"""
     methods = int(provenance("record", "-o", tmp_path / "run", "--", RUBY, "-e", script,
                              tmp_path / "out").stdout)
-    census, sites = shell_queries(tmp_path / "run", AT[1], "census", "sites --type AnyMethod")
+    census, sites = shell_queries(tmp_path / "run", AT[1], "census",
+                                  "sites --type AnyMethod --mine rdoc/")
     assert {row["type"]: row["objects"] for row in census["types"]}["RDoc::AnyMethod"] == methods
     assert census["dead"]["objects"] < 20 and census["warnings"] == sites["warnings"] == []
     assert sites["objects"] == methods > 50

@@ -11,10 +11,11 @@ def make
 end
 
 def fill
-  Array.new(20_000) { Array.new(2) { Mayfly.new } }
+  Array.new(5000) { Array.new(2) { Mayfly.new } }
 end
 
 $ballast = [fill, fill]
+GC.start
 $travellers = Array.new(8) { make }
 puts "made #{GC.count} #{$travellers.map { address(_1) }.join(' ')}"
 puts "doomed #{GC.count} #{address($ballast[0][100][0])}"

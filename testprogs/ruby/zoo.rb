@@ -46,7 +46,7 @@ def fill
     held
   end
   $fiber.resume
-  Thread.current[:slot] = Item.new(:fiber_local)
+  Thread.main[:slot] = Item.new(:fiber_local)
   ObjectSpace.define_finalizer($finalized = Object.new, finalizer(Item.new(:finalizer)))
   $weak = Array.new(500) { WeakRef.new(Item.new(:weak)) }
   long = "é\n\"" * 3000

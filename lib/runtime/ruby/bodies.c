@@ -51,6 +51,11 @@ struct pv_ruby_pairs pv_ruby_pairs(struct pv_ruby *ruby, pv_addr hash)
 			 flags / RUBY_USER(8) % 16},
 			RUBY_AT(2),
 			flags / RUBY_USER(4) % 16};
+	return pv_ruby_table_pairs(ruby, table);
+}
+
+struct pv_ruby_pairs pv_ruby_table_pairs(struct pv_ruby *ruby, pv_addr table)
+{
 	uint64_t first = pv_ruby_word(ruby, table + RUBY_ST_FIRST);
 	pv_addr entries = pv_ruby_word(ruby, table + RUBY_ST_ENTRIES);
 	return (struct pv_ruby_pairs){{entries + first * RUBY_ST_ENTRY_SIZE + RUBY_WORD,
@@ -148,7 +153,7 @@ bool pv_ruby_plain_body(struct pv_ruby *ruby, pv_addr object, uint64_t *bytes)
 	case RUBY_ARRAY:
 		if (!(flags & (RUBY_EMBEDDED | shared)))
 			*bytes = RUBY_AT(pv_ruby_word(
-				ruby, object + (flags & RUBY_ARRAY_IS_ROOT ? RUBY_BODY
+				ruby, object + (flags & ruby->layout->is_shared_root ? RUBY_BODY
 									   : RUBY_ARRAY_CAPACITY)));
 		return true;
 	case RUBY_STRUCT:

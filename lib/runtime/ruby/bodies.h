@@ -20,6 +20,8 @@ struct pv_ruby_span pv_ruby_string_bytes(struct pv_ruby *ruby, pv_addr string);
 /* Of an array or a struct. */
 struct pv_ruby_span pv_ruby_items(struct pv_ruby *ruby, pv_addr object);
 struct pv_ruby_pairs pv_ruby_pairs(struct pv_ruby *ruby, pv_addr hash);
+/* Of an st_table, which is what a large hash has. */
+struct pv_ruby_pairs pv_ruby_table_pairs(struct pv_ruby *ruby, pv_addr table);
 /* The address of the key, or 0 if it has been deleted. */
 pv_addr pv_ruby_key_at(struct pv_ruby *ruby, const struct pv_ruby_pairs *pairs, uint64_t index);
 /* Of a RUBY_OBJECT. False if they are not in an array, or that cannot be found. */

@@ -13,6 +13,7 @@
 
 #define PIECE 4096
 #define ENCODING_NAME 8
+#define ENCODING_NARROWEST 20 /* bytes for a character */
 #define SYMBOL_TEXT 24
 #define PROMOTED 0x20
 
@@ -95,9 +96,10 @@ static void write_string(struct pv_ruby *ruby, pv_addr string, struct pv_text *o
 	if (flags & RUBY_EMBEDDED && !is_shared && !(flags & RUBY_STRING_IS_BORROWED) &&
 	    capacity != text.count)
 		write_count(out, "capacity", capacity);
-	if (!is_shared && !ruby->runtime.hides_values)
-		write_value(ruby, text, out);
 	pv_addr encoding = pv_ruby_ask(ruby, ruby->at.encoding, RUBY_ENCODING(flags));
+	if (!is_shared && !ruby->runtime.hides_values &&
+	    pv_ruby_int(ruby, encoding + ENCODING_NARROWEST) == 1)
+		write_value(ruby, text, out);
 	if (encoding && RUBY_ENCODING(flags))
 		write_name(out, "encoding",
 			   pv_ruby_c_string(ruby, pv_ruby_word(ruby, encoding + ENCODING_NAME)));
@@ -106,7 +108,11 @@ static void write_string(struct pv_ruby *ruby, pv_addr string, struct pv_text *o
 static void write_module(struct pv_ruby *ruby, pv_addr module, struct pv_text *out)
 {
 	write_address(out, "superclass", pv_ruby_word(ruby, module + RUBY_BODY));
-	write_name(out, "name", pv_ruby_module_name(ruby, module));
+	const char *name = pv_ruby_module_name(ruby, module);
+	pv_addr class = pv_ruby_real_class(ruby, pv_ruby_word(ruby, module + RUBY_CLASS_OF));
+	if (pv_ruby_kind(ruby, module) != RUBY_ICLASS)
+		write_name(out, name ? "name" : "real_class_name",
+			   name ? name : pv_ruby_module_name(ruby, class));
 	write_flag(out, "singleton", pv_ruby_attached(ruby, module));
 }
 
@@ -133,6 +139,8 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *
 		break;
 	case RUBY_HASH:
 		write_count(out, "size", pv_ruby_pairs(ruby, object).size);
+		if (flags & RUBY_HASH_HAS_DEFAULT_PROC)
+			write_address(out, "default", pv_ruby_word(ruby, object + ruby->layout->hash_default));
 		break;
 	case RUBY_OBJECT:
 		if (pv_ruby_ivars(ruby, object, &span))

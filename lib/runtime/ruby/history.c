@@ -80,16 +80,13 @@ static bool can_become(struct pv_runtime *runtime, uint64_t first, uint64_t late
 	return pv_ruby_kind_of(first) == pv_ruby_kind_of(later);
 }
 
-/*
- * The slot's page may not have been mapped before, and 3.1 may try a move there and then take it
- * back.
- */
+/* The memory may have had other uses before it was a page, and 3.1 may try a move there. */
 static bool is_making(struct pv_runtime *runtime, const struct pv_fence *fence,
 		      const struct pv_thread *thread, const struct pv_store *store)
 {
 	struct pv_ruby *ruby = pv_ruby_enter(runtime);
 	struct pv_ruby_page page;
-	return !store->before && can_become(runtime, store->after, fence->header) &&
+	return !store->before && pv_ruby_is_occupied(store->after) &&
 	       !(pv_ruby_flags(ruby) & RUBY_IS_COLLECTING) &&
 	       pv_ruby_read_page(ruby, store->address, &page);
 }

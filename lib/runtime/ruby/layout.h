@@ -53,9 +53,9 @@ enum ruby_memo {
 #define RUBY_HAS_OTHER_IVARS (UINT64_C(1) << 10)
 #define RUBY_FROZEN (UINT64_C(1) << 11)
 #define RUBY_EMBEDDED RUBY_USER(1) /* of an array or an object; a string has it if it is not */
-#define RUBY_ARRAY_IS_ROOT RUBY_USER(12)
 #define RUBY_STRING_IS_BORROWED RUBY_USER(18)
 #define RUBY_STRING_IS_INTERNED RUBY_USER(17)
+#define RUBY_HASH_HAS_DEFAULT_PROC RUBY_USER(2)
 #define RUBY_HASH_IS_LARGE RUBY_USER(3)
 #define RUBY_ENCODING(flags) ((flags) >> 22 & 127)
 #define RUBY_LAST_PLAIN_ENCODING 2 /* up to this one, a string ends with one zero byte */
@@ -164,7 +164,7 @@ enum {
 struct pv_ruby_layout {
 	const char *version;
 	uint64_t nil, undefined;
-	uint64_t is_singleton, is_shared; /* flags */
+	uint64_t is_singleton, is_shared, is_shared_root; /* flags */
 	/* Slots of several sizes, and shapes. The bodies of some kinds begin elsewhere too. */
 	bool has_pools;
 	unsigned array_length_mask, struct_length_mask;
@@ -180,6 +180,7 @@ struct pv_ruby_layout {
 		unsigned flags, is_minor; /* the second is a bit of the first */
 		unsigned pages, page_count, lowest, count, minor_count, major_count, compactions;
 		unsigned moved, old, marking_ns, sweeping_ns;
+		unsigned finalizers; /* 0 if they are marked with the other roots */
 		/* Each pool has its own `allocated` and `freed`, this far from the last one's. */
 		unsigned allocated, freed, pool_size;
 	} space;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "runtime/ruby/bodies.h"
 #include "runtime/ruby/names.h"
 #include "runtime/ruby/pages.h"
 #include "runtime/ruby/stack.h"
@@ -11,6 +12,7 @@
 #include "runtime/ruby/variables.h"
 
 #define MACHINE_ROOTS "machine_context"
+#define FINALIZERS "finalizers"
 #define LARGEST_MACHINE_STACK ((uint64_t)1 << 30)
 #define MOST_ROOTS (1 << 26)
 
@@ -45,6 +47,19 @@ static void visit_machine_stack(struct listing *listing)
 			listing->visit(listing->context, MACHINE_ROOTS, pv_ruby_word(ruby, slot));
 }
 
+static void visit_finalizers(struct listing *listing)
+{
+	struct pv_ruby *ruby = listing->ruby;
+	struct pv_ruby_pairs pairs =
+		pv_ruby_table_pairs(ruby, pv_ruby_figure(ruby, ruby->layout->space.finalizers));
+	for (uint64_t i = 0; i < PV_MIN(pairs.span.count, MOST_ROOTS); i++) {
+		pv_addr key = pv_ruby_key_at(ruby, &pairs, i);
+		uint64_t procs = key ? pv_ruby_word(ruby, key + RUBY_WORD) : 0;
+		if (pv_ruby_may_be_live(ruby, procs))
+			listing->visit(listing->context, FINALIZERS, procs);
+	}
+}
+
 bool pv_ruby_each_root(struct pv_ruby *ruby,
 		       void (*visit)(void *context, const char *category, pv_addr object),
 		       void *context)
@@ -65,6 +80,8 @@ bool pv_ruby_each_root(struct pv_ruby *ruby,
 			visit(context, category, root->value);
 	}
 	pv_vec_deinit(&listing.found);
+	if (ruby->layout->space.finalizers)
+		visit_finalizers(&listing);
 	visit_machine_stack(&listing);
 	return worked;
 }
@@ -77,8 +94,7 @@ static void add_collectors(void *context, const char *category, pv_addr object)
 		bool repeats_variables;
 	} known[] = {
 		{MACHINE_ROOTS, "stack", "the C stack or a register", PV_RANK_CONSERVATIVE, true},
-		{"finalizers", "finalizer", "ObjectSpace.define_finalizer", PV_RANK_PROGRAM, false},
-		{"objspace", "finalizer", "ObjectSpace.define_finalizer", PV_RANK_PROGRAM, false},
+		{FINALIZERS, "finalizer", "ObjectSpace.define_finalizer", PV_RANK_PROGRAM, false},
 		{"end_proc", "at-exit", "at_exit", PV_RANK_PROGRAM, false},
 		{"global_list", "runtime", "rb_gc_register_address", PV_RANK_INTERNAL, false},
 		{"global_tbl", "runtime", "the table of globals", PV_RANK_INTERNAL, true},

@@ -135,5 +135,9 @@ struct pv_error *pv_ruby_backtrace(struct pv_runtime *runtime, const struct pv_t
 	     frame += ruby->layout->frame_size)
 		if (pv_ruby_frame_place(ruby, frame, frame == first ? thread : NULL, &place))
 			ok = pv_ruby_allocated(ruby, pv_vec_push(frames, place));
+	/* As it starts, or compiles the main script. */
+	place = (struct pv_place){.function = "<interpreter>", .pc = ruby->at.outset};
+	if (ok && frames->count == before + 1 && limit > 1)
+		pv_ruby_allocated(ruby, pv_vec_push(frames, place));
 	return pv_ruby_leave(ruby, error);
 }

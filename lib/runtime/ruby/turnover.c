@@ -225,9 +225,7 @@ static bool may_become(struct pv_runtime *runtime, uint64_t first, uint64_t late
 static bool is_birth(struct pv_runtime *runtime, const struct pv_thread *thread,
 		     const struct pv_store *store, uint64_t *type)
 {
-	const struct pv_ruby *ruby = (const struct pv_ruby *)runtime;
-	return pv_ruby_history.is_making(
-		runtime, &(struct pv_fence){.header = ruby->types.items[*type].kind}, thread, store);
+	return pv_ruby_history.is_making(runtime, NULL, thread, store);
 }
 
 static enum pv_birth_order birth_order(struct pv_runtime *runtime, const struct pv_thread *thread,
