@@ -223,14 +223,8 @@ void pv_session_begin_answer(struct pv_session *session)
 	session->answering = true;
 }
 
-void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_answer_notes *notes)
+void pv_session_notes(struct pv_session *session, struct pv_answer_notes *notes)
 {
-	session->answering = false;
-	if (moved) {
-		forget_moment(session);
-		describe_moment(session);
-	}
-	session->moment_epoch = session->host.target->epoch;
 	const struct pv_runtime *runtime = session->runtime;
 	if (runtime && runtime->warning)
 		pv_session_warn(session, "%s", runtime->warning);
@@ -245,6 +239,17 @@ void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_ans
 			pv_text_append(&notes->warnings, both[i]->data, both[i]->length);
 		notes->warnings.failed |= both[i]->failed;
 	}
+}
+
+void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_answer_notes *notes)
+{
+	session->answering = false;
+	if (moved) {
+		forget_moment(session);
+		describe_moment(session);
+	}
+	session->moment_epoch = session->host.target->epoch;
+	pv_session_notes(session, notes);
 	pv_text_deinit(&session->warnings);
 	session->partial = false;
 }

@@ -100,6 +100,8 @@ struct pv_answer_notes {
  * `moved` says that the answer has left the target at another moment.
  */
 void pv_session_begin_answer(struct pv_session *session);
+/* What the answer under way has gathered so far. */
+void pv_session_notes(struct pv_session *session, struct pv_answer_notes *notes);
 void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_answer_notes *notes);
 
 #endif
