@@ -149,6 +149,7 @@ bool pv_debug_info_source(struct pv_debug_info *info, pv_addr pc, struct pv_sour
 	if (!unit)
 		return false;
 	source->unit = unit->name;
+	source->directory = unit->directory;
 	const struct pv_function *function = pv_unit_function(unit, pc);
 	source->has_ranges = unit->has_notes;
 	if (function) {

@@ -38,6 +38,8 @@ struct pv_source {
 	pv_addr function_start, function_end;
 	const char *unit; /* the compilation unit's file */
 	const char *file; /* as the compiler was given it */
+	/* Where the compiler ran, for a `file` that is relative. */
+	const char *directory;
 	unsigned line;
 	unsigned last_line; /* if this stretch of code is for several lines: the last */
 	bool has_ranges;    /* its unit says so of every such stretch */
