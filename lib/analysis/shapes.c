@@ -49,6 +49,9 @@ struct merger {
 	const struct pv_texts *texts; /* if the instances are strings */
 	uint64_t *cells;	      /* that some string has been charged for */
 	struct pv_map hops, children; /* these own the hops and the shapes */
+	const struct pv_weighed *chosen; /* the instances, unless they are a type's */
+	struct pv_map weights;		 /* those, by address */
+	uint64_t count;			 /* of instances */
 	struct shape top;
 	PV_VEC(struct shape *) shapes; /* each after its parent */
 	/* The shapes of each root's instances, with a NULL between roots. */
@@ -201,6 +204,8 @@ static struct pv_error *visit_node(struct merger *merger, struct visit visit)
 	struct shape *shape = extend(merger, visit.shape, visit.hop);
 	if (pv_bits_has(merger->instances, visit.node)) {
 		struct pv_object instance = object;
+		const struct pv_weighed *chosen = pv_map_get(&merger->weights, object.address);
+		instance.size = chosen ? chosen->bytes : instance.size;
 		if (merger->texts)
 			PV_TRY(measure_string(merger, &instance));
 		count_instance(merger,
@@ -281,10 +286,15 @@ static struct pv_error *descend_from_roots(struct merger *merger)
 
 static struct pv_error *mark_instances(struct merger *merger, struct pv_instances *instances)
 {
-	for (uint64_t i = 0; i < instances->total.objects; i++) {
-		struct pv_object object;
-		PV_TRY(pv_instances_next(instances, &object));
+	for (uint64_t i = 0; i < merger->count; i++) {
+		struct pv_object object = {.address = instances ? 0 : merger->chosen[i].address};
+		if (instances)
+			PV_TRY(pv_instances_next(instances, &object));
+		else if (!pv_map_put(&merger->weights, object.address, (void *)&merger->chosen[i]))
+			return pv_error_no_memory();
 		pv_node node = pv_graph_node(merger->graph, object.address);
+		if (node == PV_NO_NODE)
+			continue;
 		pv_bits_add(merger->instances, node);
 		while ((node = pv_tree_parent(merger->tree, node)) != PV_NO_NODE &&
 		       !pv_bits_has(merger->ancestors, node))
@@ -352,23 +362,23 @@ static struct pv_error *merge(struct merger *merger, struct pv_instances *instan
 	}
 	if (merger->failed)
 		return pv_error_no_memory();
-	if (!paths->count || counted != instances->total.objects)
+	if (!paths->count || counted != merger->count)
 		return pv_error(PV_ERR_BAD_HEAP, "The heap changed while it was being read. "
 						 "Stop every thread and try again.");
 	qsort(paths->items, paths->count, sizeof(*paths->items), larger_first);
 	return NULL;
 }
 
-struct pv_error *pv_paths_merge(struct pv_instances *instances, pv_merged_path_vec *paths)
+static struct pv_error *run(struct merger merger, struct pv_instances *instances,
+			    pv_merged_path_vec *paths)
 {
-	struct merger merger = {.visitor = {visit_edge}, .graph = instances->graph};
-	if (!instances->total.objects)
+	merger.visitor.visit = visit_edge;
+	if (!merger.count)
 		return NULL;
 	PV_TRY(pv_graph_tree(merger.graph, &merger.tree));
 	merger.instances = pv_bits_create(merger.tree->count);
 	merger.ancestors = pv_bits_create(merger.tree->count);
 	merger.reached = pv_bits_create(merger.tree->count);
-	merger.texts = instances->texts;
 	merger.cells = pv_bits_create(merger.texts ? merger.tree->count : 0);
 	struct pv_error *error =
 		merger.instances && merger.ancestors && merger.reached && merger.cells
@@ -378,6 +388,7 @@ struct pv_error *pv_paths_merge(struct pv_instances *instances, pv_merged_path_v
 	free(merger.ancestors);
 	free(merger.reached);
 	free(merger.cells);
+	pv_map_deinit(&merger.weights, NULL);
 	pv_map_deinit(&merger.hops, free);
 	pv_map_deinit(&merger.children, free);
 	pv_vec_deinit(&merger.shapes);
@@ -385,4 +396,18 @@ struct pv_error *pv_paths_merge(struct pv_instances *instances, pv_merged_path_v
 	pv_vec_deinit(&merger.pending);
 	pv_vec_deinit(&merger.edges);
 	return error;
+}
+
+struct pv_error *pv_paths_merge(struct pv_instances *instances, pv_merged_path_vec *paths)
+{
+	return run((struct merger){.graph = instances->graph,
+				   .texts = instances->texts,
+				   .count = instances->total.objects},
+		   instances, paths);
+}
+
+struct pv_error *pv_paths_merge_some(struct pv_graph *graph, const struct pv_weighed *objects,
+				     size_t count, pv_merged_path_vec *paths)
+{
+	return run((struct merger){.graph = graph, .chosen = objects, .count = count}, NULL, paths);
 }

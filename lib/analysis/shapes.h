@@ -20,4 +20,13 @@ typedef PV_VEC(struct pv_merged_path) pv_merged_path_vec;
 /* Appends them, largest first. Each instance is in exactly one. Uses up `instances`. */
 struct pv_error *pv_paths_merge(struct pv_instances *instances, pv_merged_path_vec *paths);
 
+struct pv_weighed {
+	pv_addr address;
+	uint64_t bytes; /* that it stands for */
+};
+
+/* The same for distinct live objects of any types, such as a sample, with the bytes given. */
+struct pv_error *pv_paths_merge_some(struct pv_graph *graph, const struct pv_weighed *objects,
+				     size_t count, pv_merged_path_vec *paths);
+
 #endif

@@ -58,6 +58,15 @@ static int compare_sites(const struct member *a, const struct member *b)
 	return order || x->function || x->line ? order : COMPARE(x->pc, y->pc);
 }
 
+bool pv_site_has(const struct pv_site *site, const struct pv_sample *sample,
+		 enum pv_grouping grouping)
+{
+	struct member own = {.sample = site->typical, .place = site->place};
+	struct member other = {.sample = sample, .place = pv_sample_place(sample, grouping)};
+	own.by_pc = grouping == PV_BY_PC;
+	return !compare_sites(&own, &other);
+}
+
 static const char *type_of(const struct member *member)
 {
 	return member->sample->birthplace ? member->sample->birthplace->type : NULL;
@@ -226,17 +235,22 @@ static double level_at(const struct pv_profile *profile, const struct pv_site *s
 	return y;
 }
 
+/* A line drawn from nothing to a late point would make anything seem to grow. */
+bool pv_sites_can_show_growth(const struct pv_profile *profile)
+{
+	return profile->moment_point + 1 >= SUSPECT_STAGES &&
+	       profile->points[0].allocated_bytes <=
+		       profile->points[profile->moment_point].allocated_bytes / 2;
+}
+
 static bool keeps_growing(const struct pv_profile *profile, const struct pv_site *site,
 			  double total)
 {
-	if (profile->moment_point + 1 < SUSPECT_STAGES || site->bytes < total * SUSPECT_SHARE ||
+	if (!pv_sites_can_show_growth(profile) || site->bytes < total * SUSPECT_SHARE ||
 	    site->bytes < SUSPECT_BYTES)
 		return false;
 	double stage =
 		(double)profile->points[profile->moment_point].allocated_bytes / SUSPECT_STAGES;
-	/* A line drawn from nothing to a late point would make anything seem to grow. */
-	if ((double)profile->points[0].allocated_bytes > 2 * stage)
-		return false;
 	double least = site->over_time[profile->moment_point] * SUSPECT_GAIN;
 	for (unsigned i = 1; i < SUSPECT_STAGES; i++)
 		if (level_at(profile, site, (i + 1) * stage) - level_at(profile, site, i * stage) <=

@@ -44,9 +44,14 @@ struct pv_sites {
 
 struct pv_error *pv_sites_take(const struct pv_profile *profile, enum pv_grouping grouping,
 			       struct pv_sites *sites);
+/* Whether there are enough points, and early enough, for `is_growing` to be true of any site. */
+bool pv_sites_can_show_growth(const struct pv_profile *profile);
 /* The bytes that a sample that counts stands for. */
 double pv_sites_weight(const struct pv_sites *sites, const struct pv_profile *profile,
 		       const struct pv_sample *sample);
+/* Whether a sample is one of a site's, by blame or by pc. */
+bool pv_site_has(const struct pv_site *site, const struct pv_sample *sample,
+		 enum pv_grouping grouping);
 /* The place under which it is listed, or NULL. */
 const struct pv_place *pv_sample_place(const struct pv_sample *sample, enum pv_grouping grouping);
 
