@@ -8,8 +8,7 @@
 #define ALWAYS_LISTED 5
 #define LEAST_SHARE 1000
 
-/* The root that holds the node directly, if no heap object dominates it; else null. */
-static json_t *root_of(const struct pv_dominators *dominators, pv_node node)
+json_t *pv_query_root_of(const struct pv_dominators *dominators, pv_node node)
 {
 	const struct pv_graph *graph = dominators->graph;
 	const struct pv_tree *tree = dominators->tree;
@@ -53,7 +52,7 @@ static struct pv_error *add_row(const struct pv_dominators *dominators, struct p
 	PV_TRY(describe(dominators, leader.node, row));
 	pv_addr under = leader.under == PV_NO_NODE ? 0 : pv_graph_address(graph, leader.under);
 	return pv_json_add(row, json_pack("{so so}", "under", pv_json_address(under), "root",
-					  root_of(dominators, leader.node)));
+					  pv_query_root_of(dominators, leader.node)));
 }
 
 static struct pv_error *list_leaders(struct pv_dominators *dominators, uint64_t limit,
@@ -91,7 +90,7 @@ static struct pv_error *list_dominated(const struct pv_dominators *dominators, p
 	PV_TRY(add_relative(dominators, "within", within == parent ? PV_NO_NODE : within,
 			    document));
 	return pv_json_add(document, json_pack("{so so}", "total", pv_json_count(total), "root",
-					       root_of(dominators, node)));
+					       pv_query_root_of(dominators, node)));
 }
 
 static struct pv_error *examine(const struct pv_dominators *dominators,

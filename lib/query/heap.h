@@ -2,7 +2,7 @@
 #ifndef PV_QUERY_HEAP_H
 #define PV_QUERY_HEAP_H
 
-#include "analysis/graph.h"
+#include "analysis/dominators.h"
 #include "query/query.h"
 
 #define PV_SHORT_PREVIEW 60
@@ -15,5 +15,7 @@ struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **gr
  */
 struct pv_error *pv_query_describe(struct pv_runtime *runtime, const struct pv_object *object,
 				   size_t width, json_t *description);
+/* The root that holds the node directly, if no heap object dominates it; else null. */
+json_t *pv_query_root_of(const struct pv_dominators *dominators, pv_node node);
 
 #endif

@@ -33,6 +33,14 @@ static const struct term differences[] = {
 	{.key = "unaccounted", .meaning = "unaccounted for"},
 };
 
+const char *pv_stats_part_meaning(const char *key)
+{
+	for (size_t i = 0; i < PV_COUNT(parts); i++)
+		if (!strcmp(parts[i].key, key))
+			return parts[i].meaning;
+	return NULL;
+}
+
 static uint64_t magnitude(int64_t bytes)
 {
 	return bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes;

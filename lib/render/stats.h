@@ -10,5 +10,7 @@ void pv_write_stats(const json_t *document, struct pv_text *out);
 void pv_write_figures(const json_t *document, struct pv_text *out);
 void pv_write_watch(const json_t *watch, struct pv_text *out);
 void pv_write_growth(const json_t *growth, struct pv_text *out);
+/* What a key of `memory` stands for, or NULL. */
+const char *pv_stats_part_meaning(const char *key);
 
 #endif
