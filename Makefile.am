@@ -66,6 +66,7 @@ include lib/analysis/files.am
 include lib/session/files.am
 include lib/render/files.am
 include lib/query/files.am
+include lib/query/page/files.am
 include lib/api/files.am
 include cli/files.am
 include gdbext/files.am

@@ -35,6 +35,28 @@ AC_SUBST([READLINE_LIBS], [-lreadline])
 LIBS=$library_libs
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries. On Debian: apt-get install$missing])])
 
+dnl The charts of `report`. The file is copied into the library, and from there into each page.
+AC_ARG_WITH([chartjs],
+  [AS_HELP_STRING([--with-chartjs=FILE], [the browser build of Chart.js 3 or 4, for report])],
+  [], [with_chartjs=check])
+AC_MSG_CHECKING([for Chart.js])
+CHARTJS=
+AS_CASE([$with_chartjs], [no], [],
+  [yes|check],
+  [for file in chart.umd.min.js chart.umd.js chart.min.js; do
+     file=/usr/share/javascript/chart.js/$file
+     test -n "$CHARTJS" || test ! -r "$file" || CHARTJS=$file
+   done],
+  [CHARTJS=$(realpath -e -- "$with_chartjs") || AC_MSG_ERROR([there is no file $with_chartjs])])
+AC_MSG_RESULT([${CHARTJS:-no}])
+AS_IF([test -n "$CHARTJS" && grep -qiE '</script|<!--' "$CHARTJS"],
+  [AC_MSG_ERROR([$CHARTJS has HTML tags in it, so it cannot go into a page])])
+AS_CASE([$CHARTJS:$with_chartjs],
+  [:yes], [AC_MSG_ERROR([Chart.js is missing. On Debian: apt-get install libjs-chart.js])],
+  [:check], [AC_MSG_WARN([Chart.js is missing, so reports will have no charts.
+On Debian: apt-get install libjs-chart.js. Elsewhere: --with-chartjs=FILE])])
+AC_SUBST([CHARTJS])
+
 dnl What lib/symbols/dwarf_compat.c needs to know.
 dnl PV_DWARF_CALL(MACRO, DESCRIPTION, CALL)
 AC_DEFUN([PV_DWARF_CALL], [

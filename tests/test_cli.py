@@ -10,7 +10,7 @@ import pytest
 from harness import PROGRAM, SOURCE, TIMEOUT, provenance, query
 
 QUERIES = ["census", "objects", "inspect", "retainers", "roots", "trace", "goto", "follow",
-           "dominators", "stats", "sites", "calls", "export", "summary"]
+           "dominators", "stats", "sites", "calls", "export", "summary", "report"]
 
 
 def test_version():
@@ -32,7 +32,7 @@ def test_no_arguments_is_wrong_usage():
 
 @pytest.mark.parametrize("words, advice", [
     ("cencus x", "Did you mean `census`?"), ("recrod", "Did you mean `record`?"),
-    ("frobnicate", "provenance help"), ("report x", "not built yet"),
+    ("frobnicate", "provenance help"),
     ("census", "pid:N"), ("census x y", "too many"), ("census x --nope", "no option --nope"),
     ("census x --at", "needs its MOMENT"), ("census x --help=1", "takes no value"),
     ("inspect x", "'$rdi'"), ("find-retainer x", "provenance retainers TARGET"),

@@ -8,15 +8,13 @@
 /* clang-format off */
 #define QUERIES(X) \
 	X(summary) X(trace) X(retainers) X(sites) X(census) X(objects) X(inspect) X(dominators) \
-	X(roots) X(stats) X(calls) X(export) X(goto) X(follow)
+	X(roots) X(stats) X(calls) X(report) X(export) X(goto) X(follow)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct pv_query pv_query_##name;
 #define ADDRESS(name) &pv_query_##name,
 QUERIES(DECLARE)
 const struct pv_query *const pv_queries[] = {QUERIES(ADDRESS) NULL};
-
-static const char *const planned[] = {"report"};
 
 const struct pv_query *pv_query_find(const char *name)
 {
@@ -46,11 +44,6 @@ static void consider(struct suggestion *suggestion, const char *name)
 
 struct pv_error *pv_query_unknown(const char *name, const char *const *others)
 {
-	for (size_t i = 0; i < PV_COUNT(planned); i++)
-		if (!strcmp(planned[i], name))
-			return pv_error(PV_ERR_USAGE,
-					"`%s` is not built yet. `provenance help` lists what is.",
-					name);
 	struct suggestion suggestion = {.typed = name, .distance = 3};
 	for (const struct pv_query *const *query = pv_queries; *query; query++)
 		consider(&suggestion, (*query)->name);
