@@ -118,13 +118,23 @@ static int largest_first(const void *left, const void *right)
 	return a->number < b->number ? -1 : 1;
 }
 
+/* A box stands for every instruction of its line, or of its function. */
+static json_t *code_name(struct pv_place place)
+{
+	if (place.function || place.file || !place.symbol) {
+		place.pc = place.function || place.symbol ? 0 : place.pc;
+		return pv_report_place(&place);
+	}
+	char *words = pv_format("(unnamed, near %s)", place.symbol);
+	json_t *name = words ? pv_report_string(words) : NULL;
+	free(words);
+	return name;
+}
+
 static json_t *box_json(const struct box *box)
 {
-	struct pv_place place = box->place;
-	/* A box stands for every instruction of its line, or of its function. */
-	place.pc = place.function || place.symbol ? 0 : place.pc;
 	return json_pack("{so ss so so so}", "name",
-			 box->name ? pv_report_string(box->name) : pv_report_place(&place), "kind",
+			 box->name ? pv_report_string(box->name) : code_name(box->place), "kind",
 			 kind_names[box->kind], "parent",
 			 box->parent ? pv_json_count(box->parent->number) : json_null(), "bytes",
 			 pv_json_estimate(box->bytes), "samples", pv_json_count(box->samples));

@@ -45,7 +45,7 @@ function censusView({census}) {
   }
   show();
   return [
-    make("p.muted", "Every live object, by type. These figures are exact."),
+    make("p.muted", "The live objects by type, counted one by one."),
     card(make("div.controls", searchBox("Find a type", test => {
       matches = test;
       show();

@@ -1,6 +1,6 @@
 // What the charts share: their frame, the theme's colours, and axes of bytes.
 /* global Chart, make, notice, size */
-/* exported colour, chart, redrawCharts, byteAxis, legend */
+/* exported colour, chart, redrawCharts, ticksEvery, byteAxis, legend */
 
 const charts = [];
 
@@ -43,6 +43,16 @@ function redrawCharts() {
   charts.forEach(redraw => redraw());
 }
 
+// For an axis's `afterBuildTicks`. Chart.js's own would divide fixed bounds evenly.
+function ticksEvery(step) {
+  return axis => {
+    axis.ticks = [];
+    for (let value = Math.ceil(axis.min / step) * step; value <= axis.max; value += step) {
+      axis.ticks.push({value});
+    }
+  };
+}
+
 // Its ticks are round in KiB and MiB.
 function byteAxis(most, title, more = {}) {
   const stepSize = 2 ** Math.max(Math.ceil(Math.log2(most / 7)), 0);
@@ -50,7 +60,8 @@ function byteAxis(most, title, more = {}) {
     type: "linear",
     min: 0,
     title: {display: true, text: title},
-    ticks: {stepSize, includeBounds: false, callback: bytes => size(bytes).replace(".0 ", " ")},
+    ticks: {stepSize, callback: bytes => size(bytes).replace(".0 ", " ")},
+    afterBuildTicks: ticksEvery(stepSize),
     ...more,
   };
 }

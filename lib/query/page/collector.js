@@ -1,6 +1,6 @@
 // The collections, and where the heap's memory goes.
 /* global byteAxis, card, chart, colour, count, counted, duration, legend, make, muted, notice,
-   pagedRows, share, size, table */
+   pagedRows, share, size, table, ticksEvery */
 /* exported collectionsView, memoryView */
 
 function collectionKind(row) {
@@ -8,6 +8,9 @@ function collectionKind(row) {
 }
 
 function collectionChart(rows, datasets, y, format) {
+  const last = rows[rows.length - 1].gc;
+  const power = 10 ** Math.floor(Math.log10(Math.max(last / 8, 1)));
+  const step = [1, 2, 5, 10].map(factor => factor * power).find(each => each * 8 >= last);
   return {
     type: "line",
     data: {datasets: datasets.map(({label, name, key, only, ...style}) => ({
@@ -24,7 +27,7 @@ function collectionChart(rows, datasets, y, format) {
       interaction: {mode: "nearest", intersect: false},
       scales: {
         x: {type: "linear", bounds: "data", title: {display: true, text: "collection"},
-          ticks: {precision: 0, includeBounds: false, maxTicksLimit: 8}},
+          ticks: {callback: count}, afterBuildTicks: ticksEvery(step)},
         y,
       },
       plugins: {tooltip: {callbacks: {
@@ -65,10 +68,11 @@ function pausesCard(rows) {
 
 function generationsTable(generations) {
   const view = table([
-    {heading: "Generation", cell: row => String(row.generation)},
+    {heading: "Generation", isNumber: true, cell: row => String(row.generation)},
     {heading: "Collections", isNumber: true, cell: row => count(row.collections)},
     {heading: "Elapsed", isNumber: true, cell: row => duration(row.elapsed_ns)},
     {heading: "Longest pause", isNumber: true, cell: row => duration(row.max_pause_ns)},
+    {heading: "", cell: () => null},
   ]);
   view.body.append(...generations.map(view.row));
   return view.element;
@@ -77,11 +81,12 @@ function generationsTable(generations) {
 function collectionsTable(rows) {
   const view = table([
     {heading: "Moment", isNumber: true, cell: row => `gc:${row.gc}`},
-    {heading: "Kind", cell: collectionKind},
+    {heading: "Kind", isNumber: true, cell: collectionKind},
     {heading: "Kept", isNumber: true, cell: row => size(row.live_bytes)},
     {heading: "Copied", isNumber: true, cell: row => size(row.copied_bytes)},
     {heading: "Heap", isNumber: true, cell: row => size(row.heap_bytes)},
     {heading: "Pause", isNumber: true, cell: row => duration(row.elapsed_ns)},
+    {heading: "", cell: () => null},
   ]);
   const paged = pagedRows(view, 20);
   paged.show(rows);

@@ -20,13 +20,12 @@ function dominatorWords(row) {
   const isGroup = row.count > 1;
   return [
     isGroup && make("b", `${count(row.count)} × `), code(row.type),
-    isGroup ? muted(", such as ") : " ", address(row.address),
-    row.preview && [" ", make("code.preview", row.preview)],
-    row.root && make("div.muted.small", "held by ", rootWords(row.root)),
+    row.root && make("span.muted.small", ", held by ", rootWords(row.root)),
+    row.preview && make("code.preview", {title: row.preview}, isGroup && "such as ", row.preview),
   ];
 }
 
-// The rows under one, from its child `first` on. Together they add up to it.
+// The rows under one, from its child `first` on. They add up to it, but for a small size of its own.
 function rowsUnder(row, first) {
   const depth = row.depth + 1;
   const bytesOf = rows => sum(rows.map(each => each.bytes));
@@ -41,8 +40,8 @@ function rowsUnder(row, first) {
     ...shown,
     {depth, bytes: bytesOf(later), more: later.length, of: row},
     {depth, bytes: row.below_bytes - bytesOf(row.children), note: "not listed"},
-    {depth, bytes: row.bytes - row.below_bytes, note: own},
-  ].filter(each => each.bytes > 0);
+    row.below_bytes < row.bytes * 0.999 && {depth, bytes: row.bytes - row.below_bytes, note: own},
+  ].filter(each => each && each.bytes > 0);
 }
 
 function dominatorsView({dominators, census}) {
@@ -52,6 +51,7 @@ function dominatorsView({dominators, census}) {
     {heading: "Share", isNumber: true, cell: row => share(row.bytes, census.bytes)},
     {heading: "Objects", isNumber: true, cell: row => row.objects && count(row.objects)},
     {heading: "Object", cell: branch},
+    {heading: "Example", isNumber: true, cell: row => address(row.address)},
   ]);
 
   function elementsOf(rows) {
@@ -102,8 +102,7 @@ function dominatorsView({dominators, census}) {
   }
   return [
     make("p.muted", "What would be freed if an object were gone. Small objects of one type share " +
-      "a row, and the inner cells of a list or a tree count with its first. These figures are " +
-      "exact."),
+      "a row, and the inner cells of a list or a tree count with its first."),
     card(view.element),
   ];
 }

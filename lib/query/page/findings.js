@@ -1,6 +1,6 @@
 // What the page opens with: the leak suspects, or else whatever is largest.
-/* global about, address, chart, code, colour, counted, make, notice, pathsView, percent,
-   sampleNote, size */
+/* global about, aboutCount, aboutShare, chart, code, colour, counted, make, notice, pathsView,
+   percent, sampleNote, size */
 /* exported findingsTitle, findingsView */
 
 function findingsTitle({findings}) {
@@ -12,8 +12,7 @@ function findingsTitle({findings}) {
 
 function verdict({findings, sites}) {
   if (findings.suspects) {
-    return "A suspect's live data kept growing up to this moment, as a leak does, and as does a " +
-      "table that is still being built.";
+    return "A suspect kept growing up to this moment. So does a table that is still being built.";
   }
   if (findings.suspects === 0) {
     return "No large site grew steadily up to this moment. A slow leak, or one in bursts, can " +
@@ -78,15 +77,23 @@ function sparkline(finding, points) {
 
 function siteFacts(site, sites) {
   return [
-    `${about(sites, counted(site.objects, "object"))}, led by `, code(site.types.join(", ")),
+    `${aboutCount(sites, site.objects)} ${site.objects === 1 ? "object" : "objects"}, led by `,
+    code(site.types.join(", ")),
     site.via && [", built through ", code(site.via)], ". ",
     site.inferred_bytes > 0 &&
       `The blame for ${percent(site.inferred_bytes, site.bytes, 0)} of it is inferred. `,
-    site.example && ["One to trace: ", address(site.example)],
   ];
 }
 
-function findingView(finding, {census, sites}) {
+// An address means something only at the report's own moment.
+function nextCommand({example}, {moment}) {
+  const word = /^[\w:./-]+$/.test(moment) ? moment : `'${moment.replace(/'/g, "'\\''")}'`;
+  return example && make("p.command.muted.small", "To check one: ", code(moment === "now"
+    ? `provenance trace ${example}` : `provenance trace DIR ${example} --at ${word}`));
+}
+
+function findingView(finding, data) {
+  const {census, sites} = data;
   const isType = finding.kind === "type";
   const sample = isType ? {exact: true} : sites;
   const tag = {suspect: "Leak suspect", site: "Large site", type: "Large type"}[finding.kind];
@@ -101,10 +108,12 @@ function findingView(finding, {census, sites}) {
       !isType && sites.points.length > 2 && sparkline(finding, sites.points),
       make("div.amount", make("b", about(sample, size(finding.bytes))),
         make("div.muted.small",
-          `${about(sample, percent(finding.bytes, census.bytes, 0))} of the live heap`), range)),
+          `${aboutShare(sample, finding.bytes, census.bytes)} of the live heap`), range)),
     finding.source
       ? make("div.columns",
-        make("div", make("h4", sourceHeading(finding)), sourceView(finding.source)), paths)
+        make("div", make("h4", sourceHeading(finding)), sourceView(finding.source),
+          nextCommand(finding, data)),
+        paths)
       : paths);
 }
 

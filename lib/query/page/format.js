@@ -1,5 +1,6 @@
 // Numbers, as the text answers write them.
-/* exported count, counted, size, percent, duration, about, sum, sampleNote */
+/* exported count, counted, size, percent, duration, about, aboutCount, aboutShare, sum,
+   sampleNote */
 
 function count(number) {
   return Math.round(number).toLocaleString("en-US");
@@ -44,6 +45,14 @@ function duration(ns) {
 // Marks a figure that comes from a sample.
 function about(sample, figure) {
   return sample.exact ? figure : `≈ ${figure}`;
+}
+
+function aboutCount(sample, number) {
+  return about(sample, count(sample.exact ? number : Number(number.toPrecision(3))));
+}
+
+function aboutShare(sample, part, whole) {
+  return sample.exact ? percent(part, whole, 0) : `≈ ${Math.round(100 * part / whole)}%`;
 }
 
 function sum(numbers) {

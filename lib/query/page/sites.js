@@ -1,14 +1,15 @@
 // The live heap over time, by site and by type, and the table of sites.
-/* global about, address, byteAxis, card, chart, code, colour, count, legend, make, muted, notice,
-   pagedRows, sampleNote, share, size, sum, table, toggle */
+/* global about, aboutCount, address, byteAxis, card, chart, code, colour, count, legend, make,
+   muted, notice, pagedRows, sampleNote, share, size, sum, table, toggle */
 /* exported overTimeView, sitesView */
 
 const BANDS = 8;
 const NOT_FOUND = "(allocation not found)";
 
 function bandsOf(series, points) {
-  const bands = series.slice(0, BANDS).map((band, index) => (
-    {name: band.name || NOT_FOUND, bytes: band.bytes, colour: `series-${index}`}));
+  const visible = Math.max(...points.map(point => point.bytes)) / 200;
+  const bands = series.filter(band => Math.max(...band.bytes) >= visible).slice(0, BANDS).map(
+    (band, index) => ({...band, name: band.name || NOT_FOUND, colour: `series-${index}`}));
   // Each figure was rounded by itself.
   const rest = points.map((point, i) => point.bytes - sum(bands.map(band => band.bytes[i])))
     .map(bytes => bytes > BANDS ? bytes : 0);
@@ -80,7 +81,7 @@ function sitesView({sites}) {
     {heading: "95% interval", isNumber: true,
       cell: site => muted(site.low < site.high ? `${size(site.low)} – ${size(site.high)}` : "–")},
     {heading: "Share", isNumber: true, cell: site => share(site.bytes, sites.bytes)},
-    {heading: "Objects", isNumber: true, cell: site => about(sites, count(site.objects))},
+    {heading: "Objects", isNumber: true, cell: site => aboutCount(sites, site.objects)},
     {heading: "Site", cell: site => [code(site.name || NOT_FOUND), " ",
       site.growing && make("span.tag.suspect", "growing"),
       make("div.muted.small", site.types.join(", "))]},
