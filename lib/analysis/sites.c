@@ -251,6 +251,12 @@ static bool keeps_growing(const struct pv_profile *profile, const struct pv_site
 		return false;
 	double stage =
 		(double)profile->points[profile->moment_point].allocated_bytes / SUSPECT_STAGES;
+	/* So would one across a long gap between points, for what was made all at once. */
+	unsigned rises = 0;
+	for (size_t i = 1; i <= profile->moment_point; i++)
+		rises += site->over_time[i] > site->over_time[i - 1];
+	if (rises < SUSPECT_STAGES - 1)
+		return false;
 	double least = site->over_time[profile->moment_point] * SUSPECT_GAIN;
 	for (unsigned i = 1; i < SUSPECT_STAGES; i++)
 		if (level_at(profile, site, (i + 1) * stage) - level_at(profile, site, i * stage) <=
