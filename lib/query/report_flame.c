@@ -5,7 +5,7 @@
 #include "query/report.h"
 #include "render/sites.h"
 
-#define MOST_BOXES 2500
+#define MOST_BOXES 2000
 #define ACTIVITY "Merging stacks"
 
 enum kind {
@@ -30,6 +30,7 @@ struct box {
 
 struct flame {
 	const struct pv_blame_rules *rules;
+	bool is_inverted; /* from the type outward, which also suits stacks that were cut short */
 	PV_VEC(struct box *) boxes;
 	struct pv_map by_key;
 };
@@ -39,10 +40,17 @@ static uint64_t hash(const char *text, uint64_t seed)
 	return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, seed);
 }
 
-/* Code with no name is told apart by the symbol that it follows. */
+/* Code with no name is known by its module if that says enough, or by the symbol that it follows. */
+static const char *name_of(const struct pv_place *place)
+{
+	if (place->function)
+		return place->function;
+	return place->module && strchr(place->module, '.') ? place->module : place->symbol;
+}
+
 static uint64_t function_key(const struct pv_place *place)
 {
-	const char *name = place->function ? place->function : place->symbol;
+	const char *name = name_of(place);
 	return hash(place->file, hash(name, name ? !place->function : place->pc));
 }
 
@@ -90,23 +98,29 @@ static bool has_box(const pv_place_vec *stack, size_t index)
 
 static bool add_sample(struct flame *flame, const struct pv_birthplace *birthplace, double bytes)
 {
+	const struct box cut = {.kind = UNKNOWN, .name = "(outer frames not known)"};
 	struct box *at = NULL;
 	if (!birthplace || !birthplace->stack.count)
 		return descend(flame, &at, (struct box){.kind = UNKNOWN, .name = "(not found)"},
 			       bytes);
 	const pv_place_vec *stack = &birthplace->stack;
-	bool ok = !birthplace->stack_cut_short ||
-		  descend(flame, &at,
-			  (struct box){.kind = UNKNOWN, .name = "(outer frames not known)"}, bytes);
-	for (size_t i = stack->count; ok && i-- > 0;) {
+	const struct box type = {.kind = TYPE,
+				 .name = birthplace->type ? birthplace->type : "(unknown type)"};
+	const struct box *outer = birthplace->stack_cut_short ? &cut : NULL;
+	const struct box *first = flame->is_inverted ? &type : outer,
+			 *last = flame->is_inverted ? outer : &type;
+	/* What the runtime makes for itself has no frame of the program's. */
+	bool is_runtimes = true, ok = !first || descend(flame, &at, *first, bytes);
+	pv_vec_each(frame, stack)
+		is_runtimes &= !is_programs(frame);
+	for (size_t n = 0; ok && n < stack->count; n++) {
+		size_t i = flame->is_inverted ? n : stack->count - 1 - n;
 		const struct pv_place *frame = &stack->items[i];
 		enum kind kind = pv_is_mine(flame->rules, frame) ? OWN_CODE : CODE;
-		/* What the runtime makes for itself has no other frame. */
-		if (has_box(stack, i) || (!i && !at))
+		if (is_runtimes ? i == 0 : has_box(stack, i))
 			ok = descend(flame, &at, (struct box){.kind = kind, .place = *frame}, bytes);
 	}
-	const char *type = birthplace->type ? birthplace->type : "(unknown type)";
-	return ok && descend(flame, &at, (struct box){.kind = TYPE, .name = type}, bytes);
+	return ok && (!last || descend(flame, &at, *last, bytes));
 }
 
 /* A box is no larger than its parent, and was made after it, so it also comes after it here. */
@@ -121,14 +135,15 @@ static int largest_first(const void *left, const void *right)
 /* A box stands for every instruction of its line, or of its function. */
 static json_t *code_name(struct pv_place place)
 {
-	if (place.function || place.file || !place.symbol) {
-		place.pc = place.function || place.symbol ? 0 : place.pc;
+	const char *name = name_of(&place);
+	if (place.function || place.file || !name) {
+		place.pc = name ? 0 : place.pc;
 		return pv_report_place(&place);
 	}
-	char *words = pv_format("(unnamed, near %s)", place.symbol);
-	json_t *name = words ? pv_report_string(words) : NULL;
+	char *words = pv_format(name == place.symbol ? "after %s (unnamed)" : "in %s (unnamed)", name);
+	json_t *made = words ? pv_report_string(words) : NULL;
 	free(words);
-	return name;
+	return made;
 }
 
 static json_t *box_json(const struct box *box)
@@ -141,7 +156,7 @@ static json_t *box_json(const struct box *box)
 }
 
 static struct pv_error *build(struct pv_report *report, const struct pv_sampling *sampling,
-			      struct flame *flame, json_t *graph)
+			      struct flame *flame, json_t *list)
 {
 	const struct pv_profile *profile = &sampling->profile;
 	pv_vec_each(sample, &profile->samples) {
@@ -152,39 +167,45 @@ static struct pv_error *build(struct pv_report *report, const struct pv_sampling
 	}
 	if (flame->boxes.count)
 		qsort(flame->boxes.items, flame->boxes.count, sizeof(void *), largest_first);
-	size_t listed = PV_MIN(flame->boxes.count, MOST_BOXES);
-	PV_TRY(pv_sampling_describe(sampling, graph));
-	PV_TRY(pv_json_add(graph, json_pack("{s[]}", "boxes")));
-	for (size_t i = 0; i < listed; i++) {
+	for (size_t i = 0; i < PV_MIN(flame->boxes.count, MOST_BOXES); i++) {
 		flame->boxes.items[i]->number = i;
-		PV_TRY(pv_json_append(json_object_get(graph, "boxes"),
-				      box_json(flame->boxes.items[i])));
+		PV_TRY(pv_json_append(list, box_json(flame->boxes.items[i])));
 	}
-	return pv_report_omit(report, flame->boxes.count - listed, "narrow frame",
-			      sampling->options.allocated
-				      ? "the flame graph of all allocation has gaps in their place"
-				      : "the flame graph of the live heap has gaps in their place");
+	return NULL;
 }
 
-static struct pv_error *add_graph(struct pv_report *report, const struct pv_sampling *sampling,
-				  const char *key, json_t *part)
+/* Both ways up. Adds the number of boxes that did not fit to `omitted`. */
+static struct pv_error *add_graphs(struct pv_report *report, const struct pv_sampling *sampling,
+				   json_t *part, uint64_t *omitted)
 {
-	struct flame flame = {.rules = &sampling->rules};
-	PV_TRY(pv_json_add(part, json_pack("{s{}}", key)));
-	struct pv_error *error = build(report, sampling, &flame, json_object_get(part, key));
-	pv_vec_each(box, &flame.boxes)
-		free(*box);
-	pv_vec_deinit(&flame.boxes);
-	pv_map_deinit(&flame.by_key, NULL);
+	static const char *const lists[] = {"from_callers", "from_types"};
+	const char *key = sampling->options.allocated ? "allocated" : "live";
+	PV_TRY(pv_json_add(part, json_pack("{s{s[] s[]}}", key, lists[0], lists[1])));
+	json_t *graphs = json_object_get(part, key);
+	struct pv_error *error = pv_sampling_describe(sampling, graphs);
+	for (size_t i = 0; !error && i < PV_COUNT(lists); i++) {
+		struct flame flame = {.rules = &sampling->rules, .is_inverted = i};
+		error = build(report, sampling, &flame, json_object_get(graphs, lists[i]));
+		*omitted += flame.boxes.count - PV_MIN(flame.boxes.count, MOST_BOXES);
+		pv_vec_each(box, &flame.boxes)
+			free(*box);
+		pv_vec_deinit(&flame.boxes);
+		pv_map_deinit(&flame.by_key, NULL);
+	}
 	return error;
 }
 
 struct pv_error *pv_report_flame(struct pv_report *report, json_t *part)
 {
 	struct pv_sampling all = {.options = {.allocated = true, .needs_stacks = true}};
+	uint64_t omitted = 0;
 	struct pv_error *error = pv_sampling_take(report->session, report->request, PV_BY_PC, &all);
 	if (!error)
-		error = add_graph(report, &all, "allocated", part);
+		error = add_graphs(report, &all, part, &omitted);
 	pv_sampling_deinit(&all);
-	return error || !report->has_sites ? error : add_graph(report, &report->live, "live", part);
+	PV_TRY(error);
+	if (report->has_sites)
+		PV_TRY(add_graphs(report, &report->live, part, &omitted));
+	return pv_report_omit(report, omitted, "narrow frame",
+			      "the flame graphs have gaps in their place");
 }

@@ -58,7 +58,7 @@ static json_t *lines_of(const struct pv_report *report, const json_t *steps)
 	for (size_t i = 0; i < json_array_size(steps); count++)
 		pv_path_pass_line(steps, &i);
 	for (size_t i = 0, line = 0; i < json_array_size(steps); line++) {
-		if (line >= MOST_LINES / 2 && line + MOST_LINES / 2 < count) {
+		if (count > MOST_LINES + 1 && line >= MOST_LINES / 2 && line + MOST_LINES / 2 < count) {
 			hidden += pv_path_pass_line(steps, &i);
 			continue;
 		}

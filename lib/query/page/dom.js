@@ -32,8 +32,10 @@ function address(text) {
   return text && make("code.address", text);
 }
 
+// The queries' warnings mark code with backquotes.
 function notice(text, isWarning = false) {
-  return make(isWarning ? "p.notice.warning" : "p.notice", text);
+  return make(isWarning ? "p.notice.warning" : "p.notice",
+    text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece)));
 }
 
 function card(...children) {

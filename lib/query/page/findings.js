@@ -25,6 +25,15 @@ function verdict({findings, sites}) {
       "from the heap at one moment.";
 }
 
+// Growth is judged along straight lines between the points.
+function gapNotice({points}) {
+  const marks = points.map(point => point.allocated_bytes);
+  const gap = Math.max(...marks.slice(1).map((mark, index) => mark - marks[index]));
+  const whole = marks[marks.length - 1];
+  return gap > whole / 3 && notice(`The heap was not measured for ${percent(gap, whole, 0)} of ` +
+    "the run at a stretch. Any change over that time is taken to be steady.", true);
+}
+
 function sourceView(source) {
   if (source.missing) {
     return notice(source.missing);
@@ -63,13 +72,14 @@ function sparkline(finding, points) {
       data,
       fill: true,
       borderWidth: 2,
-      pointRadius: 0,
+      pointRadius: 1,
+      clip: false,
       borderColor: colour(isSuspect ? "alarm" : "muted"),
       backgroundColor: colour(isSuspect ? "alarm-wash" : "grid"),
     }]},
     options: {
       events: [],
-      layout: {padding: {top: 2}},
+      layout: {padding: 3},
       scales: {x: {type: "linear", display: false, bounds: "data"}, y: {display: false, min: 0}},
     },
   }), "chart.spark").element;
@@ -77,8 +87,8 @@ function sparkline(finding, points) {
 
 function siteFacts(site, sites) {
   return [
-    `${aboutCount(sites, site.objects)} ${site.objects === 1 ? "object" : "objects"}, led by `,
-    code(site.types.join(", ")),
+    `${aboutCount(sites, site.objects)} ${site.objects === 1 ? "object" : "objects"}: `,
+    code(site.types.join(", ")), site.types.length > 2 && " and any smaller types",
     site.via && [", built through ", code(site.via)], ". ",
     site.inferred_bytes > 0 &&
       `The blame for ${percent(site.inferred_bytes, site.bytes, 0)} of it is inferred. `,
@@ -97,7 +107,7 @@ function findingView(finding, data) {
   const isType = finding.kind === "type";
   const sample = isType ? {exact: true} : sites;
   const tag = {suspect: "Leak suspect", site: "Large site", type: "Large type"}[finding.kind];
-  const range = !isType && finding.low < finding.high &&
+  const range = !isType && size(finding.low) !== size(finding.high) &&
     make("div.muted.small", `95% interval: ${size(finding.low)} to ${size(finding.high)}`);
   const paths = make("div", make("h4", "Why it is alive"), pathsView(finding, sample));
   return make("article.card.finding",
@@ -123,6 +133,7 @@ function findingsView(data) {
   }
   return [
     make("p.muted", verdict(data), " ", data.sites && sampleNote(data.sites)),
+    data.findings.suspects !== null && gapNotice(data.sites),
     data.findings.list.map(finding => findingView(finding, data)),
   ];
 }

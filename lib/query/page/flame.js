@@ -1,4 +1,4 @@
-// The flame graph, as floating bars: callers are above, and each stack ends in the type it made.
+// The flame graphs, as floating bars. Each stack has the type that it made at its inner end.
 /* global about, card, chart, colour, counted, legend, make, muted, percent, sampleNote, searchBox,
    size, sum, toggle */
 /* exported flameView */
@@ -6,10 +6,10 @@
 const ROW_HEIGHT = 22;
 
 // Gives the root. The boxes come largest first, and each after its parent.
-function layOutFlame(graph, name) {
+function layOutFlame(graph, list, name) {
   const root = {name, kind: "unknown", parent: null, depth: 0, start: 0, next: 0, children: []};
   const boxes = [];
-  for (const box of graph.boxes) {
+  for (const box of list) {
     const parent = box.parent === null ? root : boxes[box.parent];
     const placed = {...box, parent, depth: parent.depth + 1, start: parent.next, children: []};
     placed.next = placed.start;
@@ -113,9 +113,7 @@ function flameChart({graph, root, focus, matches}, frame, zoom) {
 }
 
 function flameView({flame}) {
-  const views = [[flame.allocated, "everything allocated"], [flame.live, "everything live"]]
-    .filter(([graph]) => graph).map(([graph, name]) => ({graph, root: layOutFlame(graph, name)}));
-  const state = {...views[0], focus: views[0].root, matches: null};
+  const state = {population: "allocated", direction: "from_callers", matches: null};
   const status = make("p.small", {role: "status"});
   const reset = make("button", {type: "button", click: () => zoom(state.root)}, "Zoom out");
   const bars = chart("The flame graph", frame => flameChart(state, frame, zoom));
@@ -124,8 +122,8 @@ function flameView({flame}) {
     const {graph, root, focus, matches} = state;
     reset.disabled = focus === root;
     status.replaceChildren(make("span",
-      make("b", about(graph, size(focus.bytes))), ` in ${focus.name}. `,
-      matches && `Matches: ${about(graph, size(matchedBytes(root, matches)))} of all. `,
+      make("b", about(graph, size(focus.bytes))), `: ${focus.name}. `,
+      matches && `Matches in the whole graph: ${about(graph, size(matchedBytes(root, matches)))}. `,
       muted(sampleNote(graph))));
   }
   function change(changes) {
@@ -136,17 +134,27 @@ function flameView({flame}) {
   function zoom(focus) {
     change({focus});
   }
+  function pick(choice) {
+    const {population, direction} = {...state, ...choice};
+    const graph = flame[population];
+    const root = layOutFlame(graph, graph[direction], `everything ${population}`);
+    return {population, direction, graph, root, focus: root};
+  }
+  function chooser(key, labels) {
+    return toggle(Object.values(labels),
+      index => change(pick({[key]: Object.keys(labels)[index]})));
+  }
 
+  Object.assign(state, pick({}));
   describe();
   return [
-    make("p.muted", "The stacks that allocated, with callers on top and as wide as their bytes. " +
-      "A tail call leaves no frame, and lazy data is under the code that forced it. " +
-      "Click to zoom."),
+    make("p.muted", "The stacks that allocated, each as wide as its bytes. A tail call may leave " +
+      "no frame, and lazy data is under the code that forced it. Click to zoom."),
     card(make("div.controls",
-      views.length > 1 && toggle(["All allocated", "Still live"],
-        index => change({...views[index], focus: views[index].root})),
+      flame.live && chooser("population", {allocated: "All allocated", live: "Still live"}),
+      chooser("direction", {from_callers: "Callers first", from_types: "Types first"}),
       searchBox("Find a function or a type", matches => change({matches})), reset),
-    status, bars.element,
+    status, make("div.scroller", bars.element),
     legend([["flame-own", "your code"], ["flame-code", "other code"],
       ["flame-type", "the type allocated"]])),
   ];

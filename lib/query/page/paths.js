@@ -22,7 +22,7 @@ function foldWords(line) {
 
 function stepView(line) {
   if (line.hidden) {
-    return make("li", muted(`${counted(line.hidden, "more step")}, which retainers lists`));
+    return make("li", muted(`${counted(line.hidden, "more step")}, left out here`));
   }
   return make("li", address(line.address),
     line.types ? foldWords(line) : code(line.type),
