@@ -92,7 +92,7 @@ def test_it_opens_with_the_leak(browser, shop, shop_page):
 def test_the_heap_over_time(browser, shop_page):
     with Page(browser, shop_page) as page:
         def growth(label):
-            data = next(each["data"] for each in page.series("#over-time") if label in each["label"])
+            data, = (each["data"] for each in page.series("#over-time") if label in each["label"])
             return data[-1]["y"] / data[len(data) // 2]["y"]
 
         assert growth("Main.logIn") > 1.4 and growth("Main.stock") == pytest.approx(1)
@@ -253,7 +253,8 @@ def test_no_values(core, tmp_path):
     assert not report(core, tmp_path / "without.html", "--no-values")["values"]
     assert SECRET in (tmp_path / "with.html").read_text()
     assert SECRET not in (tmp_path / "without.html").read_text()
-    assert not any(row["preview"] for row in data_of(tmp_path / "without.html")["dominators"]["rows"])
+    rows = data_of(tmp_path / "without.html")["dominators"]["rows"]
+    assert rows and not any(row["preview"] for row in rows)
 
 
 def test_source_that_is_gone_or_changed(browser, build, core, tmp_path):
@@ -272,9 +273,10 @@ def test_source_that_is_gone_or_changed(browser, build, core, tmp_path):
         (edited := tmp_path / "edited").mkdir()
         (edited / moved.name).write_text("short\n")
         assert "has no line" in source("--source", edited)["missing"]
-        (edited / moved.name).write_bytes(b"\t" + MARKUP.replace(b"\n", b"") * 40 + b"\r\n" + (
-            b"\t</script>\r\n" * 99))
-        assert source("--source", edited)["lines"][0] == " " * 8 + "</script>"
+        long = "</script>" + "é" * 9999 + "end"
+        (edited / moved.name).write_bytes(f"\t</script>\r\n{long}\r\n".encode() * 50)
+        cut, short = sorted(set(source("--source", edited)["lines"]), key=len, reverse=True)
+        assert short == " " * 8 + "</script>" and re.fullmatch("</script>é{80,99}…é{9,40}end", cut)
     finally:
         moved.replace(original)
     with Page(browser, tmp_path / "page.html") as page:
@@ -290,9 +292,9 @@ def test_the_targets_text_stays_text(browser, tmp_path):
     program = tmp_path / os.fsdecode(MARKUP.replace(b"/", b""))
     program.write_bytes((tmp_path / "Marked").read_bytes().replace(placeholder.encode(), MARKUP))
     program.chmod(0o755)
-    provenance("record", "-o", tmp_path / "run", "--", program, os.fsdecode(SECRET.encode() + MARKUP))
+    provenance("record", "-o", tmp_path / "run", "--", program, SECRET + os.fsdecode(MARKUP))
     path = tmp_path / "page.html"
-    report(tmp_path / "run", path, *AT, "--samples", 200)
+    report(tmp_path / "run", path, *AT, "--samples", 200, "--mine", "*.hs")
     assert path.read_text("utf-8").count("</script>") == 3
     with Page(browser, path) as page:
         assert not page.all("img") and len(page.all("script")) == 3

@@ -43,10 +43,9 @@ static bool has_item(const json_t *array, const json_t *item)
 static struct pv_error *summarise(const struct pv_report *report, json_t *document)
 {
 	const json_t *findings = json_object_get(json_object_get(report->data, "findings"), "list");
-	PV_TRY(pv_json_add(document,
-			   json_pack("{sb s[] s[] sO}", "values", report->has_values, "findings",
-				     "sources", "left_out",
-				     json_object_get(report->data, "left_out"))));
+	PV_TRY(pv_json_add(document, json_pack("{sb s[] s[] sO}", "values", report->has_values,
+					       "findings", "sources", "left_out",
+					       json_object_get(report->data, "left_out"))));
 	json_t *sources = json_object_get(document, "sources");
 	for (size_t i = 0; i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);
@@ -134,12 +133,13 @@ static void write_text(const json_t *document, struct pv_text *out)
 	write_suspects(json_object_get(document, "findings"), out);
 	write_missing(json_object_get(document, "left_out"), out);
 	if (json_is_true(json_object_get(document, "values")))
-		pv_text_printf(out, "It holds values from the heap. --no-values leaves them out.\n");
+		pv_text_printf(out,
+			       "It holds values from the heap. --no-values leaves them out.\n");
 	for (size_t i = 0; i < json_array_size(sources); i++)
-		pv_text_printf(out, "%s%s%s", i ? ", " : "It quotes ",
-			       json_string_value(json_array_get(sources, i)),
-			       i + 1 < json_array_size(sources) ? ""
-								: ". --no-source leaves that out.\n");
+		pv_text_printf(
+			out, "%s%s%s", i ? ", " : "It quotes ",
+			json_string_value(json_array_get(sources, i)),
+			i + 1 < json_array_size(sources) ? "" : ". --no-source leaves that out.\n");
 }
 
 const struct pv_query pv_query_report = {

@@ -13,7 +13,8 @@ struct pv_error *pv_report_census(struct pv_report *report, json_t *part)
 					   json_object_get(report->census, "objects"), "type_count",
 					   pv_json_count(count), "types")));
 	for (size_t i = 0; i < listed; i++) {
-		const json_t *row = json_array_get(types, i), *place = json_object_get(row, "place");
+		const json_t *row = json_array_get(types, i),
+			     *place = json_object_get(row, "place");
 		PV_TRY(pv_json_append(
 			json_object_get(part, "types"),
 			json_pack("{so sO sO so}", "type",

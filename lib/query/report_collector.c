@@ -29,11 +29,12 @@ struct pv_error *pv_report_memory(struct pv_report *report, json_t *part)
 	report->stats = stats;
 	PV_TRY(copy_keys(stats, keys, part));
 	PV_TRY(pv_json_add(part, json_pack("{s[]}", "parts")));
-	json_object_foreach (json_object_get(stats, "memory"), key, bytes)
+	json_object_foreach(json_object_get(stats, "memory"), key, bytes)
 		if (json_integer_value(bytes) > 0)
 			PV_TRY(pv_json_append(json_object_get(part, "parts"),
 					      json_pack("{ss ss? sO}", "name", key, "meaning",
-							pv_stats_part_meaning(key), "bytes", bytes)));
+							pv_stats_part_meaning(key), "bytes",
+							bytes)));
 	return NULL;
 }
 
@@ -42,7 +43,8 @@ static int64_t figure(const json_t *history, size_t index, const char *key)
 	return json_integer_value(json_object_get(json_array_get(history, index), key));
 }
 
-/* The collections of a stretch that a chart would miss most: its fullest, slowest and last major. */
+/* The collections of a stretch that a chart would miss most: its fullest, slowest and last major.
+ */
 static void choose(const json_t *history, size_t first, size_t end, size_t chosen[3])
 {
 	chosen[0] = chosen[1] = first;
@@ -59,9 +61,9 @@ static void choose(const json_t *history, size_t first, size_t end, size_t chose
 
 static struct pv_error *add_rows(const json_t *history, json_t *rows)
 {
-	static const char *const keys[] = {"gc",	 "generation",	 "major",      "compaction",
-					   "live_bytes", "copied_bytes", "heap_bytes", "elapsed_ns",
-					   NULL};
+	static const char *const keys[] = {"gc",	 "generation", "major",
+					   "compaction", "live_bytes", "copied_bytes",
+					   "heap_bytes", "elapsed_ns", NULL};
 	size_t count = json_array_size(history), stretches = count > MOST_ROWS ? STRETCHES : count;
 	for (size_t stretch = 0; stretch < stretches; stretch++) {
 		size_t first = stretch * count / stretches, end = (stretch + 1) * count / stretches;
@@ -93,7 +95,8 @@ struct pv_error *pv_report_collections(struct pv_report *report, json_t *part)
 	PV_TRY(pv_json_add(part, json_pack("{s[]}", "rows")));
 	json_t *rows = json_object_get(part, "rows");
 	PV_TRY(add_rows(history, rows));
-	return pv_report_omit(report, json_array_size(history) - json_array_size(rows), "collection",
-			      "each short stretch of the run keeps its fullest, its slowest and its "
-			      "last major one");
+	return pv_report_omit(
+		report, json_array_size(history) - json_array_size(rows), "collection",
+		"each short stretch of the run keeps its fullest, its slowest and its "
+		"last major one");
 }

@@ -36,7 +36,8 @@ struct grouper {
 	const struct pv_dominators *dominators;
 	struct pv_batch *batch;
 	uint32_t *slots; /* by node: its type, until that gives way to the number of its row */
-	PV_VEC(uint64_t) name_keys; /* by type, since several may share a name; 0 if not yet known */
+	PV_VEC(uint64_t)
+	name_keys; /* by type, since several may share a name; 0 if not yet known */
 	PV_VEC(struct row *) rows;
 	struct pv_map by_key;
 };
@@ -56,7 +57,8 @@ static struct pv_error *read_types(struct grouper *grouper)
 			struct pv_error *error =
 				batch->outlines[i].size
 					? NULL
-					: runtime->ops->object_at(runtime, batch->addresses[i], &object);
+					: runtime->ops->object_at(runtime, batch->addresses[i],
+								  &object);
 			grouper->slots[node] = error ? NO_TYPE : (uint32_t)object.type;
 			PV_TRY(pv_forgive_damage(error));
 		}
@@ -187,13 +189,13 @@ static struct pv_error *list_rows(struct pv_report *report, struct grouper *grou
 	for (size_t i = 0; i < listed; i++) {
 		struct row *row = rows[i];
 		row->index = i;
-		json_t *made = json_pack(
-			"{so so so so so}", "parent",
-			row->parent->number ? pv_json_count(row->parent->index) : json_null(),
-			"count", pv_json_count(row->count), "bytes",
-			pv_json_count(row->retained.bytes), "objects",
-			pv_json_count(row->retained.objects), "below_bytes",
-			pv_json_count(row->below_bytes));
+		json_t *made = json_pack("{so so so so so}", "parent",
+					 row->parent->number ? pv_json_count(row->parent->index)
+							     : json_null(),
+					 "count", pv_json_count(row->count), "bytes",
+					 pv_json_count(row->retained.bytes), "objects",
+					 pv_json_count(row->retained.objects), "below_bytes",
+					 pv_json_count(row->below_bytes));
 		PV_TRY(pv_json_append(json_object_get(part, "rows"), made));
 		PV_TRY(pv_progress_tick(grouper->dominators->graph->progress, ACTIVITY, 0, 0));
 		PV_TRY(add_example(report, grouper->dominators, row, made));
@@ -208,9 +210,10 @@ struct pv_error *pv_report_dominators(struct pv_report *report, json_t *part)
 	struct pv_dominators *dominators;
 	PV_TRY(pv_report_graph(report, &graph));
 	PV_TRY(pv_graph_dominators(graph, &dominators));
-	struct grouper grouper = {.dominators = dominators,
-				  .batch = malloc(sizeof(*grouper.batch)),
-				  .slots = pv_alloc_large(dominators->tree->count, sizeof(uint32_t))};
+	struct grouper grouper = {
+		.dominators = dominators,
+		.batch = malloc(sizeof(*grouper.batch)),
+		.slots = pv_alloc_large(dominators->tree->count, sizeof(uint32_t))};
 	struct pv_error *error =
 		grouper.batch && grouper.slots ? read_types(&grouper) : pv_error_no_memory();
 	if (!error)

@@ -11,10 +11,10 @@
 
 static struct pv_error *add_site(struct pv_report *report, const struct pv_site *site, json_t *list)
 {
-	json_t *finding = pv_json_joined(pv_report_site(&report->live.profile, site),
-					 json_pack("{ss so}", "kind",
-						   site->is_growing ? "suspect" : "site", "source",
-						   pv_report_source(report, site->place)));
+	json_t *finding =
+		pv_json_joined(pv_report_site(&report->live.profile, site),
+			       json_pack("{ss so}", "kind", site->is_growing ? "suspect" : "site",
+					 "source", pv_report_source(report, site->place)));
 	PV_TRY(pv_json_append(list, finding));
 	return pv_report_site_paths(report, site, finding);
 }
@@ -40,11 +40,11 @@ static struct pv_error *add_sites(struct pv_report *report, json_t *list)
 static json_t *source_of(struct pv_report *report, const json_t *place)
 {
 	const char *pc = pv_json_get_string(place, "pc");
-	return pv_report_source(report,
-				&(struct pv_place){.file = pv_json_get_string(place, "file"),
-						   .line = pv_json_get_count(place, "line"),
-						   .last_line = pv_json_get_count(place, "last_line"),
-						   .pc = pc ? strtoull(pc, NULL, 16) : 0});
+	return pv_report_source(
+		report, &(struct pv_place){.file = pv_json_get_string(place, "file"),
+					   .line = pv_json_get_count(place, "line"),
+					   .last_line = pv_json_get_count(place, "last_line"),
+					   .pc = pc ? strtoull(pc, NULL, 16) : 0});
 }
 
 /* Nothing says who allocated a type. The source shown is its own code, or else its root's. */
@@ -54,10 +54,10 @@ static struct pv_error *add_type(struct pv_report *report, const json_t *row, js
 	const json_t *code = json_object_get(row, "place");
 	bool has_code = pv_json_get_count(code, "line");
 	json_t *root_place = NULL;
-	json_t *finding = json_pack("{ss so sO sO ss}", "kind", "type", "name",
-				    pv_report_string(type), "bytes", json_object_get(row, "bytes"),
-				    "objects", json_object_get(row, "objects"), "source_of",
-				    has_code ? "code" : "root");
+	json_t *finding =
+		json_pack("{ss so sO sO ss}", "kind", "type", "name", pv_report_string(type),
+			  "bytes", json_object_get(row, "bytes"), "objects",
+			  json_object_get(row, "objects"), "source_of", has_code ? "code" : "root");
 	PV_TRY(pv_json_append(list, finding));
 	struct pv_error *error = pv_report_type_paths(report, type, finding, &root_place);
 	if (!error && (has_code || pv_json_get_count(root_place, "line")))

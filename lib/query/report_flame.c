@@ -40,7 +40,8 @@ static uint64_t hash(const char *text, uint64_t seed)
 	return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, seed);
 }
 
-/* Code with no name is known by its module if that says enough, or by the symbol that it follows. */
+/* Code with no name is known by its module if that says enough, or by the symbol that it follows.
+ */
 static const char *name_of(const struct pv_place *place)
 {
 	if (place->function)
@@ -118,7 +119,8 @@ static bool add_sample(struct flame *flame, const struct pv_birthplace *birthpla
 		const struct pv_place *frame = &stack->items[i];
 		enum kind kind = pv_is_mine(flame->rules, frame) ? OWN_CODE : CODE;
 		if (is_runtimes ? i == 0 : has_box(stack, i))
-			ok = descend(flame, &at, (struct box){.kind = kind, .place = *frame}, bytes);
+			ok = descend(flame, &at, (struct box){.kind = kind, .place = *frame},
+				     bytes);
 	}
 	return ok && (!last || descend(flame, &at, *last, bytes));
 }
@@ -140,7 +142,8 @@ static json_t *code_name(struct pv_place place)
 		place.pc = name ? 0 : place.pc;
 		return pv_report_place(&place);
 	}
-	char *words = pv_format(name == place.symbol ? "after %s (unnamed)" : "in %s (unnamed)", name);
+	char *words =
+		pv_format(name == place.symbol ? "after %s (unnamed)" : "%s (unnamed code)", name);
 	json_t *made = words ? pv_report_string(words) : NULL;
 	free(words);
 	return made;
@@ -161,8 +164,9 @@ static struct pv_error *build(struct pv_report *report, const struct pv_sampling
 	const struct pv_profile *profile = &sampling->profile;
 	pv_vec_each(sample, &profile->samples) {
 		PV_TRY(pv_progress_tick(pv_session_progress(report->session), ACTIVITY, 0, 0));
-		if (sample->counts && !add_sample(flame, sample->birthplace,
-						  pv_sites_weight(&sampling->sites, profile, sample)))
+		if (sample->counts &&
+		    !add_sample(flame, sample->birthplace,
+				pv_sites_weight(&sampling->sites, profile, sample)))
 			return pv_error_no_memory();
 	}
 	if (flame->boxes.count)

@@ -129,15 +129,15 @@ static struct pv_error *add_heading(struct pv_report *report)
 	const char *slash = name ? strrchr(name, '/') : NULL;
 	pv_session_notes(report->session, &notes);
 	pv_text_deinit(&notes.warnings);
-	return pv_json_add(
-		report->data,
-		json_pack("{so so so so so sb sb ss}", "program",
-			  pv_report_string(slash ? slash + 1 : name), "runtime",
-			  pv_report_string(runtime->name), "moment",
-			  pv_report_string(notes.moment.name), "moment_details",
-			  pv_moment_details(&notes.moment), "assumed_layout",
-			  pv_report_string(notes.assumed_layout), "partial", notes.partial, "values",
-			  report->has_values, "version", PACKAGE_VERSION));
+	return pv_json_add(report->data,
+			   json_pack("{so so so so so sb sb ss}", "program",
+				     pv_report_string(slash ? slash + 1 : name), "runtime",
+				     pv_report_string(runtime->name), "moment",
+				     pv_report_string(notes.moment.name), "moment_details",
+				     pv_moment_details(&notes.moment), "assumed_layout",
+				     pv_report_string(notes.assumed_layout), "partial",
+				     notes.partial, "values", report->has_values, "version",
+				     PACKAGE_VERSION));
 }
 
 struct pv_error *pv_report_gather(struct pv_report *report)

@@ -58,7 +58,8 @@ static json_t *lines_of(const struct pv_report *report, const json_t *steps)
 	for (size_t i = 0; i < json_array_size(steps); count++)
 		pv_path_pass_line(steps, &i);
 	for (size_t i = 0, line = 0; i < json_array_size(steps); line++) {
-		if (count > MOST_LINES + 1 && line >= MOST_LINES / 2 && line + MOST_LINES / 2 < count) {
+		if (count > MOST_LINES + 1 && line >= MOST_LINES / 2 &&
+		    line + MOST_LINES / 2 < count) {
 			hidden += pv_path_pass_line(steps, &i);
 			continue;
 		}
@@ -107,7 +108,9 @@ static struct pv_error *add_paths(struct pv_report *report, struct pv_graph *gra
 	uint64_t bytes = 0;
 	pv_vec_each(path, paths)
 		bytes += path->tally.bytes;
-	PV_TRY(pv_json_add(finding, json_pack("{s[] so so}", "paths", "ways", pv_json_count(paths->count), "path_bytes", pv_json_count(bytes))));
+	PV_TRY(pv_json_add(finding,
+			   json_pack("{s[] so so}", "paths", "ways", pv_json_count(paths->count),
+				     "path_bytes", pv_json_count(bytes))));
 	struct pv_error *error = NULL;
 	for (size_t i = 0; !error && i < PV_MIN(paths->count, MOST_PATHS); i++) {
 		json_t *described = json_object();
@@ -131,7 +134,8 @@ static struct pv_error *do_without(struct pv_report *report, struct pv_error *er
 	if (!error || error->code == PV_ERR_CANCELLED || error->code == PV_ERR_NO_MEMORY)
 		return error;
 	pv_session_partial(report->session, "A finding lacks its paths. %s", error->message);
-	json_t *keys = json_pack("{s[] so}", "paths", "no_paths", pv_report_sentence(error->message));
+	json_t *keys =
+		json_pack("{s[] so}", "paths", "no_paths", pv_report_sentence(error->message));
 	pv_error_free(error);
 	return pv_json_add(finding, keys);
 }

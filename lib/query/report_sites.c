@@ -35,13 +35,15 @@ static json_t *named_bands(const json_t *bands)
 	json_t *named = json_array();
 	for (size_t i = 0; i < json_array_size(bands); i++) {
 		const json_t *band = json_array_get(bands, i);
-		bool is_place = pv_json_get_string(band, "pc") || pv_json_get_string(band, "file") ||
+		bool is_place = pv_json_get_string(band, "pc") ||
+				pv_json_get_string(band, "file") ||
 				pv_json_get_string(band, "function");
-		pv_json_extend(&named,
-			       json_pack("{so sO}", "name",
-					 is_place ? pv_report_json_place(band)
-						  : pv_report_string(pv_json_get_string(band, "type")),
-					 "bytes", json_object_get(band, "bytes")));
+		pv_json_extend(
+			&named,
+			json_pack("{so sO}", "name",
+				  is_place ? pv_report_json_place(band)
+					   : pv_report_string(pv_json_get_string(band, "type")),
+				  "bytes", json_object_get(band, "bytes")));
 	}
 	return named;
 }

@@ -52,13 +52,16 @@ static bool read_file(const char *folder, const char *name, struct file *file)
 	return true;
 }
 
-/* Tries the name, and then ever shorter ends of it. */
+/* Tries the name, and then ever shorter ends of it. Many folders may have a file of one base name.
+ */
 static bool read_under(const char *folder, const char *name, struct file *file)
 {
 	for (const char *end = name; end; end = strchr(end, '/')) {
 		end += strspn(end, "/");
-		if (read_file(folder, end, file))
+		if (read_file(folder, end, file)) {
+			file->is_guess = end != name && !strchr(end, '/');
 			return true;
+		}
 	}
 	return false;
 }
@@ -79,15 +82,16 @@ static bool find_file(const struct pv_request *request, const char *directory, c
 }
 
 /*
- * A time by which the source had been read, or -1. Code that DWARF describes was compiled before its
- * file was written. Other code may have been read as the program ran.
+ * A time by which the source had been read, or -1. Code that DWARF describes was compiled before
+ * its file was written. Other code may have been read as the program ran.
  */
 static int64_t read_by(struct pv_session *session, const struct pv_image *image)
 {
 	struct pv_timeline *timeline;
 	struct stat status;
 	int64_t ns = INT64_MAX;
-	if (pv_session_has_moments(session) && pv_succeeded(pv_session_timeline(session, &timeline)))
+	if (pv_session_has_moments(session) &&
+	    pv_succeeded(pv_session_timeline(session, &timeline)))
 		ns = (int64_t)pv_replay_info(timeline)->wall_clock_ns;
 	const char *paths[] = {image ? image->path : NULL, image ? image->name : NULL};
 	for (size_t i = 0; i < PV_COUNT(paths); i++)
@@ -102,7 +106,8 @@ static json_t *line_json(const char *line, size_t length)
 	length -= length && line[length - 1] == '\r';
 	for (size_t i = 0; i < length; i++) {
 		if (line[i] == '\t')
-			pv_text_printf(&text, "%*s", (int)(TAB_WIDTH - text.length % TAB_WIDTH), "");
+			pv_text_printf(&text, "%*s", (int)(TAB_WIDTH - text.length % TAB_WIDTH),
+				       "");
 		else
 			pv_text_append(&text, &line[i], 1);
 	}
@@ -143,13 +148,15 @@ static json_t *excerpt(const struct pv_place *place, const struct file *file, in
 				   PV_MIN(last_line + CONTEXT, first + MOST_LINES - 1));
 	if (lines && first + json_array_size(lines) <= place->line) {
 		json_decref(lines);
-		return missing("The %s that was found has no line %u, so it is not the one that the "
-			       "program was made from. Name that one's folder with --source DIR.",
-			       place->file, place->line);
+		return missing(
+			"The %s that was found has no line %u, so it is not the one that the "
+			"program was made from. Name that one's folder with --source DIR.",
+			place->file, place->line);
 	}
 	return json_pack("{so so so so so sb so}", "file", pv_report_string(place->file), "first",
 			 pv_json_count(first), "line", pv_json_count(place->line), "last_line",
-			 pv_json_count(last_line), "lines", lines, "guessed", file->is_guess, "newer",
+			 pv_json_count(last_line), "lines", lines, "guessed", file->is_guess,
+			 "newer",
 			 read_ns < 0 ? json_null() : json_boolean(file->changed_ns > read_ns));
 }
 

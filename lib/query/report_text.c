@@ -59,7 +59,8 @@ json_t *pv_report_sentence(const char *text)
 	return visible(text, MOST_SENTENCE);
 }
 
-/* A value may itself have quotes, or be cut short of its last, so all that follows the first goes. */
+/* A value may itself have quotes, or be cut short of its last, so all that follows the first goes.
+ */
 json_t *pv_report_name(const struct pv_report *report, const char *text)
 {
 	const char *quote = text && !report->has_values ? strchr(text, '"') : NULL;
@@ -93,7 +94,8 @@ json_t *pv_report_root(const struct pv_report *report, const json_t *root)
 	if (!json_is_object(root))
 		return root ? json_null() : NULL;
 	const json_t *place = json_object_get(root, "place");
-	bool is_telling = pv_json_get_string(place, "function") || pv_json_get_string(place, "file");
+	bool is_telling =
+		pv_json_get_string(place, "function") || pv_json_get_string(place, "file");
 	return json_pack("{so so so}", "kind", pv_report_string(pv_json_get_string(root, "kind")),
 			 "name", pv_report_name(report, pv_json_get_string(root, "name")), "place",
 			 pv_report_json_place(is_telling ? place : NULL));

@@ -1,5 +1,5 @@
 // What the charts share: their frame, the theme's colours, and axes of bytes.
-/* global Chart, make, notice, size */
+/* global Chart, make, notice */
 /* exported colour, chart, redrawCharts, ticksEvery, byteAxis, legend */
 
 const charts = [];
@@ -56,11 +56,13 @@ function ticksEvery(step) {
 // Its ticks are round in KiB and MiB.
 function byteAxis(most, title, more = {}) {
   const stepSize = 2 ** Math.max(Math.ceil(Math.log2(most / 7)), 0);
+  const power = Math.min(Math.floor(Math.log2(stepSize * 4) / 10), 4);
+  const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
   return {
     type: "linear",
     min: 0,
     title: {display: true, text: title},
-    ticks: {stepSize, callback: bytes => size(bytes).replace(".0 ", " ")},
+    ticks: {stepSize, callback: bytes => (bytes ? `${bytes / 1024 ** power} ${unit}` : "0")},
     afterBuildTicks: ticksEvery(stepSize),
     ...more,
   };

@@ -34,8 +34,8 @@ function rowsUnder(row, first) {
   if (first) {
     return [...shown, ...later];
   }
-  const own = row.count > 1 ? "these objects, and any inner cells"
-    : "the object itself, and any inner cells";
+  const own = [row.count > 1 ? "each " : "the ", code(row.type),
+    " itself, and any inner cells"];
   return [
     ...shown,
     {depth, bytes: bytesOf(later), more: later.length, of: row},

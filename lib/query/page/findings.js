@@ -31,7 +31,7 @@ function gapNotice({points}) {
   const gap = Math.max(...marks.slice(1).map((mark, index) => mark - marks[index]));
   const whole = marks[marks.length - 1];
   return gap > whole / 3 && notice(`The heap was not measured for ${percent(gap, whole, 0)} of ` +
-    "the run at a stretch. Any change over that time is taken to be steady.", true);
+    "the run at a stretch. Any change over that time is taken to be steady.");
 }
 
 function sourceView(source) {
@@ -49,8 +49,8 @@ function sourceView(source) {
       `The code is from somewhere in lines ${source.line} to ${source.last_line}.`),
     source.newer && notice(`${source.file} is newer than the program, so its lines may have ` +
       "moved.", true),
-    source.guessed && notice(`This ${source.file} was found in the current folder by its name ` +
-      "alone, and may not be the program's.", true),
+    source.guessed && notice(`This ${source.file} was found by its name alone, and may not ` +
+      "be the program's.", true),
     source.newer === null && make("p.muted.small",
       "Whether the file has changed since the program read it is not known."),
   ];
@@ -87,8 +87,8 @@ function sparkline(finding, points) {
 
 function siteFacts(site, sites) {
   return [
-    `${aboutCount(sites, site.objects)} ${site.objects === 1 ? "object" : "objects"}: `,
-    code(site.types.join(", ")), site.types.length > 2 && " and any smaller types",
+    `${aboutCount(sites, site.objects)} ${site.objects === 1 ? "object" : "objects"}, led by `,
+    code(site.types.join(", ")),
     site.via && [", built through ", code(site.via)], ". ",
     site.inferred_bytes > 0 &&
       `The blame for ${percent(site.inferred_bytes, site.bytes, 0)} of it is inferred. `,
@@ -109,7 +109,8 @@ function findingView(finding, data) {
   const tag = {suspect: "Leak suspect", site: "Large site", type: "Large type"}[finding.kind];
   const range = !isType && size(finding.low) !== size(finding.high) &&
     make("div.muted.small", `95% interval: ${size(finding.low)} to ${size(finding.high)}`);
-  const paths = make("div", make("h4", "Why it is alive"), pathsView(finding, sample));
+  const paths = make("div", make("h4", "Why it is alive, by the shortest paths"),
+    pathsView(finding, sample));
   return make("article.card.finding",
     make("div.top",
       make("div.what",
