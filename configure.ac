@@ -37,7 +37,7 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing libraries. On Debian: apt-get
 
 dnl The charts of `report`. The file is copied into the library, and from there into each page.
 AC_ARG_WITH([chartjs],
-  [AS_HELP_STRING([--with-chartjs=FILE], [the browser build of Chart.js 3 or 4, for report])],
+  [AS_HELP_STRING([--with-chartjs=FILE], [the browser build of Chart.js, for report])],
   [], [with_chartjs=check])
 AC_MSG_CHECKING([for Chart.js])
 CHARTJS=

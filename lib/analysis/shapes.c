@@ -46,9 +46,9 @@ struct merger {
 	const struct pv_tree *tree;
 	/* Sets of nodes: the instances, their ancestors, and those of either that were reached. */
 	uint64_t *instances, *ancestors, *reached;
-	const struct pv_texts *texts; /* if the instances are strings */
-	uint64_t *cells;	      /* that some string has been charged for */
-	struct pv_map hops, children; /* these own the hops and the shapes */
+	const struct pv_texts *texts;	 /* if the instances are strings */
+	uint64_t *cells;		 /* that some string has been charged for */
+	struct pv_map hops, children;	 /* these own the hops and the shapes */
 	const struct pv_weighed *chosen; /* the instances, unless they are a type's */
 	struct pv_map weights;		 /* those, by address */
 	uint64_t count;			 /* of instances */
