@@ -25,7 +25,7 @@ function dominatorWords(row) {
   ];
 }
 
-// The rows under one, from its child `first` on. They add up to it, but for a small size of its own.
+// The rows under one, from its child `first` on. Its own size is left out if that is slight.
 function rowsUnder(row, first) {
   const depth = row.depth + 1;
   const bytesOf = rows => sum(rows.map(each => each.bytes));
