@@ -49,15 +49,12 @@ function sizesCard(rows) {
   return collectionCard("The heap after each", rows, [
     {label: "the heap's size", name: "series-rest", key: "heap_bytes", order: 2},
     {label: "kept, with any old garbage", name: "series-0", key: "live_bytes", order: 1},
-    {label: "kept by a major collection", name: "series-1", key: "live_bytes",
+    {label: "a major collection", name: "series-1", key: "live_bytes",
       only: row => row.major, showLine: false, pointRadius: 2.5},
   ], () => byteAxis(most, "bytes"), size);
 }
 
 function pausesCard(rows) {
-  if (rows.every(row => row.elapsed_ns === null)) {
-    return card(make("h4", "Pauses"), notice("How long each collection took is not known."));
-  }
   const dots = {key: "elapsed_ns", showLine: false};
   return collectionCard("Pauses, in the recorded run", rows, [
     {label: "major", name: "series-1", only: row => row.major, pointRadius: 2.5, ...dots},
@@ -98,11 +95,12 @@ function collectionsView({collections}) {
   if (!rows.length) {
     return notice("The run had no collection.");
   }
+  const isTimed = rows.some(row => row.elapsed_ns !== null);
   return [
     make("p.muted", `The whole run had ${counted(collections.collections, "collection")}, and ` +
-      `allocated ${size(collections.allocated_bytes)}. The sizes are the runtime's own. A time ` +
-      "may include the cost of recording."),
-    make("div.columns", sizesCard(rows), pausesCard(rows)),
+      `allocated ${size(collections.allocated_bytes)}. The sizes are the runtime's own. `,
+    isTimed ? "A time may include the cost of recording." : "How long each took is not known."),
+    isTimed ? make("div.columns", sizesCard(rows), pausesCard(rows)) : sizesCard(rows),
     card(generationsTable(collections.generations), collectionsTable(rows)),
   ];
 }
