@@ -195,6 +195,19 @@ def test_ocaml(browser, build, record, tmp_path):
         assert ["625.0 KiB", "20,000"] in [[row[0], row[2]] for row in page.rows("#dominators")]
 
 
+def test_ruby(browser, record, tmp_path):
+    script = TESTPROGS / "report_keys.rb"
+    target = record("ruby", "--disable-gems", script, SECRET, 8 ** 9).directory
+    for name, more in ("with", ()), ("without", ("--no-values",)):
+        report(target, tmp_path / f"{name}.html", "--samples", 300, *more)
+    with Page(browser, tmp_path / "with.html") as page:
+        assert page.text(".finding .marked").endswith("# leak")
+        assert not page.all(".finding .warning")
+        assert all(text in page.text(".finding .path") for text in ["$log", SECRET, str(8 ** 9)])
+    without = (tmp_path / "without.html").read_text()
+    assert SECRET not in without and f"[{8 ** 9}]" not in without
+
+
 def test_no_suspects_is_not_the_same_as_cannot_tell(browser, build, record, shop, tmp_path):
     sound = record(build("Service.hs"), "sound", 60000).directory
     report(sound, tmp_path / "sound.html", "--at", "gc:25", "--samples", 300)

@@ -82,7 +82,7 @@ static bool descend(struct flame *flame, struct box **at, struct box like, doubl
 
 static bool is_programs(const struct pv_place *frame)
 {
-	return (frame->pc || frame->function) && !frame->in_runtime;
+	return (frame->pc || frame->function) && (!frame->in_runtime || frame->is_builtin);
 }
 
 /* Of a function that calls itself, only the innermost frame has a box. */

@@ -160,6 +160,13 @@ static json_t *excerpt(const struct pv_place *place, const struct file *file, in
 			 read_ns < 0 ? json_null() : json_boolean(file->changed_ns > read_ns));
 }
 
+/* An interpreted place may have the interpreter's pc, whose DWARF is about another language. */
+static bool is_same_language(const char *file, const char *other)
+{
+	const char *ending = strrchr(file, '.'), *others = other ? strrchr(other, '.') : NULL;
+	return ending && others && !strcmp(ending, others);
+}
+
 json_t *pv_report_source(struct pv_report *report, const struct pv_place *place)
 {
 	struct pv_symbols *symbols;
@@ -171,9 +178,11 @@ json_t *pv_report_source(struct pv_report *report, const struct pv_place *place)
 	if (pv_request_option(report->request, "no-source"))
 		return missing("The source is left out, by --no-source.");
 	if (pv_succeeded(pv_session_symbols(report->session, &symbols)) &&
-	    pv_symbols_source(symbols, place->pc, &source))
+	    pv_symbols_source(symbols, place->pc, &source) &&
+	    (is_same_language(place->file, source.file) ||
+	     is_same_language(place->file, source.unit)))
 		pv_symbols_segment(symbols, place->pc, &image);
-	if (!find_file(report->request, source.directory, place->file, &file))
+	if (!find_file(report->request, image ? source.directory : NULL, place->file, &file))
 		return missing("No text file %s was found. Name its folder with --source DIR.",
 			       place->file);
 	json_t *made = excerpt(place, &file, read_by(report->session, image));

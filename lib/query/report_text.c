@@ -59,17 +59,22 @@ json_t *pv_report_sentence(const char *text)
 	return visible(text, MOST_SENTENCE);
 }
 
-/* A value may itself have quotes, or be cut short of its last, so all that follows the first goes.
- */
+/* A value may itself have brackets, or be cut short of its last, so all that follows goes. */
 json_t *pv_report_name(const struct pv_report *report, const char *text)
 {
-	const char *quote = text && !report->has_values ? strchr(text, '"') : NULL;
-	if (!quote)
-		return pv_report_string(text);
-	char *start = pv_format("%.*s\"" ELLIPSIS "\"", (int)(quote - text), text);
-	json_t *name = start ? pv_report_string(start) : NULL;
-	free(start);
-	return name;
+	static const char *const brackets[][2] = {{"\"", "\""}, {"[", "]"}, {" (", ")"}};
+	for (const char *at = text; at && *at && !report->has_values; at++) {
+		for (size_t i = 0; i < PV_COUNT(brackets); i++) {
+			if (strncmp(at, brackets[i][0], strlen(brackets[i][0])) != 0)
+				continue;
+			char *start = pv_format("%.*s%s" ELLIPSIS "%s", (int)(at - text), text,
+						brackets[i][0], brackets[i][1]);
+			json_t *name = start ? pv_report_string(start) : NULL;
+			free(start);
+			return name;
+		}
+	}
+	return pv_report_string(text);
 }
 
 json_t *pv_report_json_place(const json_t *place)

@@ -34,7 +34,9 @@ function headerView(data) {
         make("p.muted", `${data.runtime} · ${momentWords(data)}`)),
       make("dl.figures", figure("Live", size(census.bytes)),
         figure("Objects", count(census.objects)),
-        memory && figure("Heap size", size(memory.heap_bytes)))),
+        memory && figure("Heap size", size(memory.heap_bytes)),
+        memory && memory.external_bytes > 0 &&
+          figure("Live outside it", size(memory.external_bytes)))),
     make(data.values ? "p.notice.warning" : "p.notice", {id: "privacy"}, data.values
       ? "This page holds values from the program's heap, which may be private. " +
         "To share a page without them, make it with --no-values."
