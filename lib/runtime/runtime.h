@@ -2,7 +2,7 @@
  * What the analyses need to know about a garbage-collected runtime, with no knowledge of time.
  * A runtime reads its target wherever that now stands, and drops its caches when the epoch changes.
  * Strings that it hands out last as long as it does. In the name of a root, an object or a field, a
- * value from the heap comes after a double quote, where `report --no-values` cuts the name.
+ * value from the heap comes after `"`, `[` or ` (`, where `report --no-values` cuts the name.
  */
 #ifndef PV_RUNTIME_RUNTIME_H
 #define PV_RUNTIME_RUNTIME_H
