@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import RUBY, TESTPROGS, documents, gdb, provenance, query, run, shell_queries
+from harness import RUBY, TESTPROGS, documents, gdb, provenance, query, replay, run, shell_queries
 
 PROGRAMS = TESTPROGS / "ruby"
 AT = ("--at", "break:getppid:2")
@@ -175,6 +175,15 @@ def test_marking_that_cannot_be_followed_is_guessed_and_says_so(record, extensio
                    "break:getppid")
     assert [step["conservative"] for step in answer["paths"][0]["steps"]] == [False, False, True]
     assert answer["partial"] and "could not be followed" in answer["warnings"][0]
+
+
+def test_a_stop_in_the_middle_of_a_resize_is_partial(record):
+    recording = record(RUBY, "--disable-gems", "-e",
+                       "$all = Array.new(5000) { Object.new }; Process.ppid; $all << 1").directory
+    before, during = documents(replay(recording, "provenance census --json", "break realloc",
+                                      "continue", "finish", "provenance census --json",
+                                      at="break:getppid").stdout)
+    assert not before["partial"] and during["partial"] and "resizing" in during["warnings"][0]
 
 
 def test_an_unknown_version_is_refused(tmp_path):

@@ -61,13 +61,16 @@ def test_gdb_traces_goes_to_and_follows_an_object(moves):
     index = most_moved(rows)
     last, doomed = rows[-1][1][index], rows[1][1][0]
     trace, _, first, *_ = documents(replay(
-        recording, f"provenance trace {last} --timeline gdb --json",
+        recording, f"provenance trace {last} --json",
         f"provenance goto {last} --json", f"provenance follow {rows[0][1][index]} --json",
         at="break:getppid:2").stdout)
     check_trace(trace, rows, index)
     move = first["move"]
     assert (move["gc"], move["from"], move["to"]) == expected_moves(rows, index)[0]
-    death, = documents(replay(recording, f"provenance follow {doomed} --json", at=AT[1]).stdout)
+    unmoved, death = documents(replay(
+        recording, f"provenance trace {rows[0][1][index]} --timeline gdb --json",
+        f"provenance follow {doomed} --json", at=AT[1]).stdout)
+    assert unmoved["allocation"] == trace["allocation"]
     assert death["fate"] == "died" and rows[1][0] < death["gc"] <= rows[2][0]
 
 

@@ -72,12 +72,30 @@ static struct pv_error *examine_death(const struct pv_tracer *tracer, struct wat
 	return runtime->ops->collections(runtime, &fate->gc);
 }
 
+static struct pv_error *run_to_end(const struct pv_tracer *tracer)
+{
+	struct pv_runtime *runtime = tracer->runtime;
+	struct pv_probe_list ends = {0};
+	struct pv_stop stop;
+	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
+	return tracer->timeline->ops->run(
+		tracer->timeline,
+		&(struct pv_run){.probes = ends.probes, .probe_count = ends.count}, &stop);
+}
+
+/* The collection that has found it dead may have yet to compact, and is counted only then. */
+static struct pv_error *let_compact(const struct pv_tracer *tracer)
+{
+	struct pv_collection last;
+	PV_TRY(tracer->runtime->ops->last_collection(tracer->runtime, &last));
+	return last.is_untold ? run_to_end(tracer) : NULL;
+}
+
 static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
 					const struct pv_fence *fence, pv_addr address,
 					struct pv_fate *fate)
 {
 	struct pv_runtime *runtime = tracer->runtime;
-	struct pv_probe_list ends = {0};
 	struct pv_stop stop;
 	pv_addr to;
 	*fate = (struct pv_fate){.kind = fence->is_doomed ? PV_FATE_DIED : PV_FATE_STAYED};
@@ -87,6 +105,8 @@ static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
 	if (stop.reason != PV_STOP_PROBE)
 		return NULL;
 	if (!to) {
+		if (fence->tells_afterwards)
+			PV_TRY(let_compact(tracer));
 		fate->kind = PV_FATE_DIED;
 		fate->note = runtime->ops->history->explain_death(runtime, fence->header);
 		return runtime->ops->collections(runtime, &fate->gc);
@@ -98,10 +118,7 @@ static struct pv_error *follow_by_gates(const struct pv_tracer *tracer,
 	PV_TRY(runtime->ops->collections(runtime, &fate->gc));
 	fate->move.gc = ++fate->gc;
 	PV_TRY(pv_examine_slide(tracer, &fate->move));
-	PV_TRY(runtime->ops->milestone(runtime, PV_MILESTONE_COLLECTION_END, &ends));
-	return tracer->timeline->ops->run(
-		tracer->timeline,
-		&(struct pv_run){.probes = ends.probes, .probe_count = ends.count}, &stop);
+	return run_to_end(tracer);
 }
 
 static struct pv_error *follow(const struct pv_tracer *tracer, pv_addr address,

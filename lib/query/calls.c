@@ -76,10 +76,11 @@ static struct pv_error *check_runtime(struct pv_session *session, const struct p
 	if ((!pv_request_option(request, "count") && !is_by(request, "time")) ||
 	    !pv_succeeded(pv_session_runtime(session, &runtime)) || runtime->ops->list_functions)
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"Calls can be neither timed nor counted in %s, as they are not the machine's "
-			"calls. `calls --by bytes` gives the call graph of its allocations.",
-			runtime->name);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"Calls can be neither timed nor counted in %s, as they are not the machine's "
+		"calls. `calls --by bytes` gives the call graph of its allocations.",
+		runtime->name);
 }
 
 static struct pv_error *announce(struct pv_session *session, const struct pv_request *request,

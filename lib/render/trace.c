@@ -40,11 +40,12 @@ static json_t *allocation_json(const struct pv_allocation *allocation)
 	json_t *frames = pv_json_program_frames(&allocation->stack);
 	json_t *place = json_copy(json_array_get(frames, 0));
 	json_t *rest = json_pack(
-		"{so so so ss so so so sI sb}", "address", pv_json_address(allocation->address), "gc",
-		pv_json_count(allocation->gc), "stack", frames, "source", "replay", "instruction",
-		pv_json_place(allocation->stack.items), "builtin", pv_json_place(builtin_of(&allocation->stack)), "type", pv_json_string(allocation->type),
-		"thread", (json_int_t)allocation->thread, "stack_truncated",
-		allocation->stack_cut_short);
+		"{so so so ss so so so sI sb}", "address", pv_json_address(allocation->address),
+		"gc", pv_json_count(allocation->gc), "stack", frames, "source", "replay",
+		"instruction", pv_json_place(allocation->stack.items), "builtin",
+		pv_json_place(builtin_of(&allocation->stack)), "type",
+		pv_json_string(allocation->type), "thread", (json_int_t)allocation->thread,
+		"stack_truncated", allocation->stack_cut_short);
 	return pv_json_joined(place, rest);
 }
 
@@ -180,7 +181,8 @@ static void write_allocation(struct pv_text *out, const json_t *document)
 {
 	const json_t *allocation = json_object_get(document, "allocation");
 	const json_t *builtin = json_object_get(allocation, "builtin");
-	const json_t *instruction = json_is_object(builtin) ? builtin : json_object_get(allocation, "instruction");
+	const json_t *instruction =
+		json_is_object(builtin) ? builtin : json_object_get(allocation, "instruction");
 	write_subject(out, document);
 	pv_text_printf(out, "%s was allocated by ", write_blame(out, document) ? "It" : "");
 	pv_write_place(out, allocation);

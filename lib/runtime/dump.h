@@ -16,8 +16,7 @@ struct pv_dump_ops {
 	struct pv_error *(*roots)(struct pv_runtime *runtime, struct pv_text *out);
 	/* `origin` may be NULL. */
 	struct pv_error *(*object)(struct pv_runtime *runtime, pv_addr address,
-				   const struct pv_dump_origin *origin,
-				   struct pv_text *out);
+				   const struct pv_dump_origin *origin, struct pv_text *out);
 };
 
 #endif

@@ -32,7 +32,8 @@ struct pv_fence {
 	pv_addr compactor;
 	/*
 	 * Its moves cannot be foreseen. So `slid_from` is asked at the gate that ends it, and
-	 * `gone_to` there stands in for `slides_to`. Then the entry may also be passed without a move.
+	 * `gone_to` there stands in for `slides_to`. Then the entry may also be passed without a
+	 * move.
 	 */
 	bool tells_afterwards;
 

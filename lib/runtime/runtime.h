@@ -237,7 +237,8 @@ struct pv_runtime_ops {
 	struct pv_error *(*object_at)(struct pv_runtime *runtime, pv_addr address,
 				      struct pv_object *object);
 	const char *(*type_name)(struct pv_runtime *runtime, uint64_t type);
-	/* What holds the pointer at `slot`, while the collector is updating it. NULL if it only slides. */
+	/* What holds the pointer at `slot`, while the collector is updating it. NULL if it only
+	 * slides. */
 	struct pv_error *(*holder)(struct pv_runtime *runtime, const struct pv_thread *collector,
 				   pv_addr slot, struct pv_holder *holder);
 
@@ -273,8 +274,9 @@ struct pv_runtime_ops {
 	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
 					  bool own_only, struct pv_function_entry *entry);
 	/*
-	 * Appends every function that has this name, or is in the module that has. May add none. NULL
-	 * where calls can be neither counted nor timed, as the machine's are not the program's.
+	 * Appends every function that has this name, or is in the module that has. May add none.
+	 * NULL where calls can be neither counted nor timed, as the machine's are not the
+	 * program's.
 	 */
 	struct pv_error *(*list_functions)(struct pv_runtime *runtime, const char *name,
 					   pv_function_entry_vec *entries);
@@ -298,8 +300,8 @@ struct pv_runtime_ops {
 	struct pv_error *(*locate)(struct pv_runtime *runtime, pv_addr pointer,
 				   struct pv_object *object);
 	/*
-	 * The first object after that one, or after 0, be it live or dead; 0 past the last. NULL where
-	 * the dead cannot be told from unused space.
+	 * The first object after that one, or after 0, be it live or dead; 0 past the last. NULL
+	 * where the dead cannot be told from unused space.
 	 */
 	struct pv_error *(*next_occupant)(struct pv_runtime *runtime, pv_addr after, pv_addr *next);
 	/* The regions are the caller's to free, even after a failure. */

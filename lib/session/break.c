@@ -307,14 +307,16 @@ static struct pv_error *look_in_script(struct pv_session *session, struct search
 	if (search->ever_found)
 		return too_few_hits(search, place);
 	if (search->line)
-		return pv_error(PV_ERR_NO_MOMENT,
-				"No statement starts at %s:%u in the files that the program loaded. "
-				"Check the name, or try the line where the statement begins.",
-				search->name, search->line);
-	return pv_error(PV_ERR_NO_MOMENT,
-			"The files that the program loaded define no %s, and the interpreter has no "
-			"such symbol. For a built-in method, use the FILE:LINE that calls it.",
-			search->name);
+		return pv_error(
+			PV_ERR_NO_MOMENT,
+			"No statement starts at %s:%u in the files that the program loaded. "
+			"Check the name, or try the line where the statement begins.",
+			search->name, search->line);
+	return pv_error(
+		PV_ERR_NO_MOMENT,
+		"The files that the program loaded define no %s, and the interpreter has no "
+		"such symbol. For a built-in method, use the FILE:LINE that calls it.",
+		search->name);
 }
 
 static struct pv_error *seek_place(struct pv_session *session, struct search *search,

@@ -16,7 +16,8 @@ static bool is_telling(void *context, const struct pv_stop *hit)
 	if (hit->probe < search->loader_count)
 		return true;
 	search->hits += search->runtime->ops->script->is_reached(
-		search->runtime, &hit->thread, search->place, search->list.probes[hit->probe].address);
+		search->runtime, &hit->thread, search->place,
+		search->list.probes[hit->probe].address);
 	return search->hits == search->wanted;
 }
 
@@ -32,8 +33,10 @@ static struct pv_error *watch_new_code(struct search *search, const struct pv_th
 		for (size_t i = search->loader_count; i < list->count; i++)
 			is_new &= list->probes[i].address != *word;
 		if (is_new)
-			pv_probe_list_add(list,
-					  (struct pv_probe){.kind = PV_PROBE_ACCESS, *word, sizeof(*word)}, 0);
+			pv_probe_list_add(
+				list,
+				(struct pv_probe){.kind = PV_PROBE_ACCESS, *word, sizeof(*word)},
+				0);
 	}
 	pv_vec_deinit(&words);
 	if (error || list->count - search->loader_count <= most)
@@ -42,7 +45,8 @@ static struct pv_error *watch_new_code(struct search *search, const struct pv_th
 			"%s could be more than %u places in the code that was loaded, which is all "
 			"that can be watched. Name %s.",
 			search->place->name, most,
-			search->place->line ? "more of the file's path" : "its class, or FILE:LINE");
+			search->place->line ? "more of the file's path"
+					    : "its class, or FILE:LINE");
 }
 
 struct pv_error *pv_seek_in_script(struct pv_session *session, const struct pv_script_place *place,

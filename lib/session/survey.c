@@ -40,8 +40,8 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 	if (last.number <= survey->last_gc)
 		return NULL;
 	survey->reached.allocated_bytes += last.allocated_bytes;
-	survey->cycle +=
-		last.is_full || last.frees_old || (last.is_estimate && last.live_bytes < survey->last_figure);
+	survey->cycle += last.is_full || last.frees_old ||
+			 (last.is_estimate && last.live_bytes < survey->last_figure);
 	survey->last_gc = last.number;
 	survey->last_figure = last.live_bytes;
 	if (last.sweep_lag)

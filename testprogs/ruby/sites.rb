@@ -44,9 +44,8 @@ end
 count = Integer(ARGV[0])
 ObjectSpace.trace_object_allocations_start if ARGV[1]
 Thread.new { (count / 2).times { |id| Shop.serve(id) } }.join
-GC.compact
+GC.compact unless ARGV[1] # which would lose what has been traced
 (count / 2...count).each { |id| Shop.serve(id) }
-ObjectSpace.trace_object_allocations_stop if ARGV[1] == "stop"
 GC.start
 Process.ppid
 report if ARGV[1] == "report"

@@ -17,17 +17,19 @@ static struct pv_error *write_objects(struct pv_export *export, const struct pv_
 		const struct pv_sample *sample = pv_map_get(samples, address);
 		struct pv_dump_origin origin = {0};
 		if (sample)
-			origin = (struct pv_dump_origin){&sample->birthplace->stack, sample->born_after};
+			origin = (struct pv_dump_origin){&sample->birthplace->stack,
+							 sample->born_after};
 		PV_TRY(pv_forgive_damage(runtime->ops->dump->object(
 			runtime, address, sample ? &origin : NULL, &export->sink.text)));
 		PV_TRY(pv_sink_next(&export->sink));
 		if (export->sink.records % PV_TICK_INTERVAL == 0)
-			PV_TRY(pv_progress_tick(graph->progress, "Writing objects", export->sink.records,
-						graph->live.count));
+			PV_TRY(pv_progress_tick(graph->progress, "Writing objects",
+						export->sink.records, graph->live.count));
 	}
 	if (!runtime->hides_values)
-		pv_session_warn(export->session, "The file holds strings from the heap, which may be "
-						 "private. --no-values leaves them out.");
+		pv_session_warn(export->session,
+				"The file holds strings from the heap, which may be "
+				"private. --no-values leaves them out.");
 	return NULL;
 }
 

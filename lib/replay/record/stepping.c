@@ -6,7 +6,9 @@
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <time.h>
 
+#define MOST_TRIES 200
 #define FAULTS (PV_RAISED_BY_CPU & ~PV_SIGNAL_BIT(SIGTRAP))
 
 static bool fetch_regs(struct pv_look *look)
@@ -79,9 +81,28 @@ static bool let_run(struct pv_look *look, uint64_t duration_ns)
 	       fetch_regs(look);
 }
 
+/* Of the whole program, whose other threads are waiting. 0 if it cannot be read. */
+static uint64_t cpu_ns(const struct pv_look *look)
+{
+	struct timespec now;
+	clockid_t clock;
+	if (clock_getcpuclockid(look->recorder->pid, &clock) != 0 ||
+	    clock_gettime(clock, &now) != 0)
+		return 0;
+	return (uint64_t)now.tv_sec * 1000 * PV_MILLISECOND + (uint64_t)now.tv_nsec;
+}
+
+/* On a busy machine the time may pass with the thread never running, which would show no change. */
 bool pv_look_run_for(struct pv_look *look, uint64_t duration_ns)
 {
-	return can_go_on(look) && let_run(look, duration_ns);
+	uint64_t start = cpu_ns(look);
+	for (unsigned i = 0; i < MOST_TRIES; i++) {
+		if (!can_go_on(look) || !let_run(look, duration_ns))
+			return false;
+		if (!start || cpu_ns(look) - start >= duration_ns / 2)
+			break;
+	}
+	return true;
 }
 
 static bool run_to(struct pv_look *look, pv_addr address)

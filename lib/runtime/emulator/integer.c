@@ -53,9 +53,10 @@ static uint64_t shift(struct pv_emulator *cpu, ZydisMnemonic how, uint64_t value
 		return value;
 	}
 	bool is_left = how == ZYDIS_MNEMONIC_SHL;
-	uint64_t nearly = is_left		      ? value << (count - 1)
-			  : how == ZYDIS_MNEMONIC_SHR ? value >> (count - 1)
-						      : (uint64_t)(with_sign(value, size) >> (count - 1));
+	uint64_t nearly = is_left ? value << (count - 1)
+			  : how == ZYDIS_MNEMONIC_SHR
+				  ? value >> (count - 1)
+				  : (uint64_t)(with_sign(value, size) >> (count - 1));
 	uint64_t result = logical(cpu,
 				  is_left		      ? nearly << 1
 				  : how == ZYDIS_MNEMONIC_SHR ? nearly >> 1
@@ -79,7 +80,8 @@ static void multiply(struct pv_emulator *cpu, const struct pv_op *op)
 	const struct pv_operand *operands = op->operands;
 	unsigned size = operands[0].size;
 	bool is_long = !operands[1].kind, is_signed = op->mnemonic == ZYDIS_MNEMONIC_IMUL;
-	uint64_t a = is_long ? cpu->regs[PV_RAX] & pv_cpu_mask(size) : pv_cpu_get(cpu, &operands[1]);
+	uint64_t a =
+		is_long ? cpu->regs[PV_RAX] & pv_cpu_mask(size) : pv_cpu_get(cpu, &operands[1]);
 	uint64_t b = pv_cpu_get(cpu, &operands[operands[2].kind ? 2 : 0]);
 	wide product = is_signed ? (wide)((signed_wide)with_sign(a, size) * with_sign(b, size))
 				 : (wide)a * b;
@@ -132,12 +134,14 @@ static void count_bits(struct pv_emulator *cpu, const struct pv_op *op)
 	if (op->mnemonic == ZYDIS_MNEMONIC_BSF || op->mnemonic == ZYDIS_MNEMONIC_BSR) {
 		cpu->zero = !value;
 		if (value)
-			pv_cpu_set(cpu, to, op->mnemonic == ZYDIS_MNEMONIC_BSF ? lowest : length - 1);
+			pv_cpu_set(cpu, to,
+				   op->mnemonic == ZYDIS_MNEMONIC_BSF ? lowest : length - 1);
 		return;
 	}
-	uint64_t count = op->mnemonic == ZYDIS_MNEMONIC_TZCNT	? lowest
-			 : op->mnemonic == ZYDIS_MNEMONIC_LZCNT ? bits - length
-								: (uint64_t)__builtin_popcountll(value);
+	uint64_t count = op->mnemonic == ZYDIS_MNEMONIC_TZCNT ? lowest
+			 : op->mnemonic == ZYDIS_MNEMONIC_LZCNT
+				 ? bits - length
+				 : (uint64_t)__builtin_popcountll(value);
 	pv_cpu_set(cpu, to, logical(cpu, count, to->size));
 	cpu->carry = !value && op->mnemonic != ZYDIS_MNEMONIC_POPCNT;
 }

@@ -7,9 +7,11 @@
 
 struct pv_ruby_span pv_ruby_string_bytes(struct pv_ruby *ruby, pv_addr string)
 {
-	uint64_t flags = pv_ruby_word(ruby, string), length = pv_ruby_word(ruby, string + RUBY_BODY);
+	uint64_t flags = pv_ruby_word(ruby, string),
+		 length = pv_ruby_word(ruby, string + RUBY_BODY);
 	if (flags & RUBY_EMBEDDED)
-		return (struct pv_ruby_span){pv_ruby_word(ruby, string + RUBY_STRING_BYTES), length};
+		return (struct pv_ruby_span){pv_ruby_word(ruby, string + RUBY_STRING_BYTES),
+					     length};
 	return ruby->layout->has_pools
 		       ? (struct pv_ruby_span){string + RUBY_STRING_BYTES, length}
 		       : (struct pv_ruby_span){string + RUBY_BODY, flags / RUBY_USER(2) % 32};
@@ -25,8 +27,8 @@ struct pv_ruby_span pv_ruby_items(struct pv_ruby *ruby, pv_addr object)
 	uint64_t flags = pv_ruby_word(ruby, object);
 	bool is_array = pv_ruby_kind_of(flags) == RUBY_ARRAY;
 	if (is_array && flags & RUBY_EMBEDDED)
-		return (struct pv_ruby_span){object + RUBY_BODY,
-					     flags / RUBY_USER(3) & ruby->layout->array_length_mask};
+		return (struct pv_ruby_span){
+			object + RUBY_BODY, flags / RUBY_USER(3) & ruby->layout->array_length_mask};
 	if (!is_array && own_members(ruby, flags))
 		return (struct pv_ruby_span){object + RUBY_BODY, own_members(ruby, flags)};
 	return (struct pv_ruby_span){
@@ -131,10 +133,10 @@ static bool object_body(struct pv_ruby *ruby, pv_addr object, uint64_t flags, ui
 	if (!pv_ruby_ivars(ruby, object, &ivars))
 		return false;
 	if (!(flags & RUBY_EMBEDDED))
-		*bytes = RUBY_AT(ruby->layout->has_pools
-					 ? pv_ruby_int(ruby,
-						       shape_of(ruby, object) + RUBY_SHAPE_CAPACITY)
-					 : ivars.count);
+		*bytes = RUBY_AT(
+			ruby->layout->has_pools
+				? pv_ruby_int(ruby, shape_of(ruby, object) + RUBY_SHAPE_CAPACITY)
+				: ivars.count);
 	return true;
 }
 
@@ -152,9 +154,10 @@ bool pv_ruby_plain_body(struct pv_ruby *ruby, pv_addr object, uint64_t *bytes)
 		return RUBY_ENCODING(flags) <= RUBY_LAST_PLAIN_ENCODING;
 	case RUBY_ARRAY:
 		if (!(flags & (RUBY_EMBEDDED | shared)))
-			*bytes = RUBY_AT(pv_ruby_word(
-				ruby, object + (flags & ruby->layout->is_shared_root ? RUBY_BODY
-									   : RUBY_ARRAY_CAPACITY)));
+			*bytes = RUBY_AT(
+				pv_ruby_word(ruby, object + (flags & ruby->layout->is_shared_root
+								     ? RUBY_BODY
+								     : RUBY_ARRAY_CAPACITY)));
 		return true;
 	case RUBY_STRUCT:
 		*bytes = own_members(ruby, flags) ? 0 : RUBY_AT(pv_ruby_items(ruby, object).count);

@@ -1,4 +1,5 @@
-/* Where the common kinds of object keep what they hold: in their slots, or in memory from malloc. */
+/* Where the common kinds of object keep what they hold: in their slots, or in memory from malloc.
+ */
 #ifndef PV_RUNTIME_RUBY_BODIES_H
 #define PV_RUNTIME_RUBY_BODIES_H
 

@@ -28,7 +28,8 @@ enum {
 
 pv_addr pv_ruby_body_of(struct pv_ruby *ruby, uint64_t iseq)
 {
-	return pv_ruby_is_memo(ruby, iseq, RUBY_MEMO_ISEQ) ? pv_ruby_word(ruby, iseq + RUBY_BODY) : 0;
+	return pv_ruby_is_memo(ruby, iseq, RUBY_MEMO_ISEQ) ? pv_ruby_word(ruby, iseq + RUBY_BODY)
+							   : 0;
 }
 
 struct pv_ruby_span pv_ruby_bytecode(struct pv_ruby *ruby, pv_addr body)
@@ -57,7 +58,8 @@ static uint64_t rank_of(struct pv_ruby *ruby, pv_addr table, uint64_t index)
 	index -= FIRST_WORDS;
 	pv_addr block = ranks + RUBY_AT(FIRST_WORDS / 9) + index / BLOCK_WORDS * BLOCK_SIZE;
 	uint64_t part = index % BLOCK_WORDS / 64;
-	uint64_t earlier = part ? pv_ruby_word(ruby, block + RUBY_WORD) >> (part - 1) * 9 & 0x1ff : 0;
+	uint64_t earlier =
+		part ? pv_ruby_word(ruby, block + RUBY_WORD) >> (part - 1) * 9 & 0x1ff : 0;
 	uint64_t bits = pv_ruby_word(ruby, block + RUBY_AT(2 + part)) << (63 - index % 64);
 	uint64_t rank = pv_ruby_int(ruby, block) + earlier + (uint64_t)__builtin_popcountll(bits);
 	return rank <= count ? rank : 0;
@@ -143,12 +145,13 @@ void pv_ruby_code_place(struct pv_ruby *ruby, pv_addr body, uint64_t index, pv_a
 	uint32_t first_line = pv_ruby_int(ruby, body + RUBY_ISEQ_FIRST_LINE);
 	/* 3.1 keeps it as a Ruby integer. */
 	first_line >>= !ruby->layout->has_pools;
-	*place = (struct pv_place){
-		.function = function_of(ruby, body, method),
-		.file = pv_ruby_path(ruby, body, false),
-		.line = index < code.count ? pv_ruby_line(ruby, body, index) : first_line,
-		.pc = code.start + (index < code.count ? RUBY_AT(index) : 0)};
+	*place = (struct pv_place){.function = function_of(ruby, body, method),
+				   .file = pv_ruby_path(ruby, body, false),
+				   .line = index < code.count ? pv_ruby_line(ruby, body, index)
+							      : first_line,
+				   .pc = code.start + (index < code.count ? RUBY_AT(index) : 0)};
 	place->line = place->file ? place->line : 0;
-	place->in_runtime = place->is_builtin = place->file && !strncmp(place->file, "<internal:", 10);
+	place->in_runtime = place->is_builtin =
+		place->file && !strncmp(place->file, "<internal:", 10);
 	place->is_users = place->file && !place->in_runtime && !is_a_librarys(place->file);
 }

@@ -120,17 +120,19 @@ static struct pv_error *explore(struct pv_ruby *ruby, const char *version)
 		runtime->assumed_layout = ruby->layout->version;
 		runtime->warning = ruby->version_warning = pv_ruby_format(
 			ruby,
-			"Ruby %s has not been tested. This answer assumes the layout of %s, and may "
+			"Ruby %s has not been tested. This answer assumes the layout of %s, and "
+			"may "
 			"be wrong in ways that the checks of that layout cannot see.",
 			version, ruby->layout->version);
 	}
 	const char *lack = pv_ruby_find_landmarks(ruby);
 	if (!lack)
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"The code of this %s does not show %s where a stock build of %s has it. Use "
-			"a stock build, and for 3.4 one that has its symbols.",
-			runtime->name, lack, ruby->layout->version);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"The code of this %s does not show %s where a stock build of %s has it. Use "
+		"a stock build, and for 3.4 one that has its symbols.",
+		runtime->name, lack, ruby->layout->version);
 }
 
 static struct pv_error *create(struct pv_target *target, struct pv_symbols *symbols,
@@ -163,10 +165,11 @@ struct pv_error *pv_ruby_detect(struct pv_target *target, struct pv_symbols *sym
 	if (layout)
 		return create(target, symbols, version, layout, runtime);
 	if (assumed)
-		return pv_error(PV_ERR_USAGE, "For Ruby, --assume-layout takes " SERIES ", not \"%s\".",
-				assumed);
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"This is Ruby %s, whose heap is not supported. Run the program with Ruby " SERIES
-			".",
-			version);
+		return pv_error(PV_ERR_USAGE,
+				"For Ruby, --assume-layout takes " SERIES ", not \"%s\".", assumed);
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"This is Ruby %s, whose heap is not supported. Run the program with Ruby " SERIES
+		".",
+		version);
 }

@@ -70,7 +70,8 @@ static void write_value(struct pv_ruby *ruby, struct pv_ruby_span text, struct p
 	for (uint64_t done = 0; done < text.count && !out->failed; done += PIECE) {
 		char piece[PIECE];
 		size_t size = PV_MIN(text.count - done, PIECE);
-		bool is_ascii = pv_memory_read(&ruby->memory, text.start + done, piece, size) == size;
+		bool is_ascii =
+			pv_memory_read(&ruby->memory, text.start + done, piece, size) == size;
 		for (size_t i = 0; is_ascii && i < size; i++)
 			is_ascii = !(piece[i] & 0x80);
 		if (!is_ascii) {
@@ -140,15 +141,17 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *
 	case RUBY_HASH:
 		write_count(out, "size", pv_ruby_pairs(ruby, object).size);
 		if (flags & RUBY_HASH_HAS_DEFAULT_PROC)
-			write_address(out, "default", pv_ruby_word(ruby, object + ruby->layout->hash_default));
+			write_address(out, "default",
+				      pv_ruby_word(ruby, object + ruby->layout->hash_default));
 		break;
 	case RUBY_OBJECT:
 		if (pv_ruby_ivars(ruby, object, &span))
 			write_count(out, "ivars", span.count);
 		break;
 	case RUBY_FLOAT:
-		if (!ruby->runtime.hides_values && pv_memory_read(&ruby->memory, object + RUBY_BODY, &number,
-					     sizeof(number)) == sizeof(number))
+		if (!ruby->runtime.hides_values &&
+		    pv_memory_read(&ruby->memory, object + RUBY_BODY, &number, sizeof(number)) ==
+			    sizeof(number))
 			pv_text_printf(out, ", \"value\":\"%#g\"", number);
 		break;
 	case RUBY_CLASS:
@@ -244,16 +247,16 @@ static void write_marks(struct pv_ruby *ruby, pv_addr object, struct pv_text *ou
 }
 
 static struct pv_error *write_object(struct pv_runtime *runtime, pv_addr address,
-				     const struct pv_dump_origin *origin,
-				     struct pv_text *out)
+				     const struct pv_dump_origin *origin, struct pv_text *out)
 {
 	struct pv_ruby *ruby = pv_ruby_enter(runtime);
 	struct pv_object object;
 	PV_TRY(pv_ruby_object_at(runtime, address, &object));
 	uint64_t flags = pv_ruby_word(ruby, address);
 	bool is_memo = pv_ruby_kind_of(flags) == RUBY_IMEMO;
-	struct listing listing = {.visitor = 
-		{note_edge}, out, is_memo ? 0 : pv_ruby_word(ruby, address + RUBY_CLASS_OF)};
+	struct listing listing = {.visitor = {note_edge},
+				  out,
+				  is_memo ? 0 : pv_ruby_word(ruby, address + RUBY_CLASS_OF)};
 	pv_text_printf(out, "{\"address\":\"0x%" PRIx64 "\", \"type\":\"%s\"", address,
 		       pv_ruby_kind_name(pv_ruby_kind_of(flags)) + strlen("T_"));
 	if (ruby->layout->has_pools)

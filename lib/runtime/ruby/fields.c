@@ -52,13 +52,15 @@ static const char *ivar_at(struct pv_ruby *ruby, pv_addr object, const struct pv
 static const char *member_at(struct pv_ruby *ruby, pv_addr object, struct pv_ruby_span values,
 			     const struct pv_edge *edge)
 {
-	uint64_t index = (edge->slot - values.start) / RUBY_WORD, flags = pv_ruby_word(ruby, object);
+	uint64_t index = (edge->slot - values.start) / RUBY_WORD,
+		 flags = pv_ruby_word(ruby, object);
 	bool is_struct = pv_ruby_kind_of(flags) == RUBY_STRUCT;
 	uint64_t plan = ruby->layout->has_pools && !is_struct
 				? flags >> 32 << 1 | 1
 				: pv_ruby_word(ruby, object + RUBY_CLASS_OF);
 	uint64_t key = plan * MOST_CACHED_IVARS + index;
-	const char *name = index < MOST_CACHED_IVARS ? pv_map_get(&ruby->now.ivar_names, key) : NULL;
+	const char *name =
+		index < MOST_CACHED_IVARS ? pv_map_get(&ruby->now.ivar_names, key) : NULL;
 	if (name || index >= values.count)
 		return index < values.count ? name : NULL;
 	name = is_struct ? pv_ruby_member_name(ruby, object, index) : ivar_at(ruby, object, edge);
@@ -81,7 +83,8 @@ static const char *in_module(struct pv_ruby *ruby, pv_addr module, const struct 
 		return "attached object";
 	pv_ruby_list_constants(ruby, module, &constants);
 	const char *name = bound_at(ruby, &constants, edge);
-	return name || pv_ruby_kind(ruby, module) == RUBY_ICLASS ? name : ivar_at(ruby, module, edge);
+	return name || pv_ruby_kind(ruby, module) == RUBY_ICLASS ? name
+								 : ivar_at(ruby, module, edge);
 }
 
 static const char *in_environment(struct pv_ruby *ruby, pv_addr env, const struct pv_edge *edge)
@@ -141,8 +144,9 @@ static const char *by_kind(struct pv_ruby *ruby, pv_addr object, const struct pv
 	case RUBY_ICLASS:
 		return in_module(ruby, object, edge);
 	case RUBY_IMEMO:
-		return pv_ruby_is_memo(ruby, object, RUBY_MEMO_ENV) ? in_environment(ruby, object, edge)
-								    : NULL;
+		return pv_ruby_is_memo(ruby, object, RUBY_MEMO_ENV)
+			       ? in_environment(ruby, object, edge)
+			       : NULL;
 	case RUBY_DATA:
 		return edge->slot && edge->slot == block_of(ruby, object) ? "self" : NULL;
 	default:
@@ -177,7 +181,8 @@ static const char *name_of(struct pv_ruby *ruby, pv_addr object, const struct pv
 	if (is_in_pair(ruby, object, edge->slot, &is_value) && is_value) {
 		if (ruby->runtime.hides_values)
 			return "[...]";
-		pv_ruby_write_value(ruby, pv_ruby_word(ruby, edge->slot - RUBY_WORD), KEY_WIDTH, &key);
+		pv_ruby_write_value(ruby, pv_ruby_word(ruby, edge->slot - RUBY_WORD), KEY_WIDTH,
+				    &key);
 		const char *name = pv_ruby_allocated(ruby, !key.failed)
 					   ? pv_ruby_format(ruby, "[%s]", key.data)
 					   : NULL;

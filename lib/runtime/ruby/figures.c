@@ -93,8 +93,9 @@ struct pv_error *pv_ruby_totals(struct pv_runtime *runtime, struct pv_totals *to
 	const struct pv_ruby_layout *layout = ruby->layout;
 	uint64_t minor = pv_ruby_figure(ruby, layout->space.minor_count);
 	uint64_t major = pv_ruby_figure(ruby, layout->space.major_count);
-	uint64_t ns = pv_ruby_figure(ruby, layout->space.marking_ns) +
-		      (layout->space.sweeping_ns ? pv_ruby_figure(ruby, layout->space.sweeping_ns) : 0);
+	uint64_t ns =
+		pv_ruby_figure(ruby, layout->space.marking_ns) +
+		(layout->space.sweeping_ns ? pv_ruby_figure(ruby, layout->space.sweeping_ns) : 0);
 	*totals = (struct pv_totals){.collections = pv_ruby_figure(ruby, layout->space.count),
 				     .allocated_bytes = sum_of(ruby, layout->space.allocated, true),
 				     .copied_bytes = moved_bytes(ruby),

@@ -1,6 +1,6 @@
 /*
- * A slot is handed out again only after a sweep has freed it, which needs its object to be unmarked,
- * or moved away. So the gates are the ends of marking and of compaction.
+ * A slot is handed out again only after a sweep has freed it, which needs its object to be
+ * unmarked, or moved away. So the gates are the ends of marking and of compaction.
  */
 #include "runtime/ruby/history.h"
 

@@ -85,7 +85,8 @@ static void search_function(struct pv_ruby *ruby, const op_vec *ops, bool *is_do
 		const struct pv_op *op = &ops->items[i];
 		if (counts(op, ruby->layout->space.count))
 			note(&at->begins, op->pc, is_doubled);
-		if (compacts && has_constant(op, ZYDIS_MNEMONIC_AND, (uint8_t)~RUBY_IS_COMPACTING) &&
+		if (compacts &&
+		    has_constant(op, ZYDIS_MNEMONIC_AND, (uint8_t)~RUBY_IS_COMPACTING) &&
 		    is_field(op->operands, ruby->layout->space.flags, 1))
 			note(&at->compacted, op->next, is_doubled);
 		if (!sets_mode_to_sweeping(ruby, ops, i))
@@ -153,7 +154,8 @@ static bool find_refills(struct pv_ruby *ruby, op_vec *ops)
 {
 	if (ruby->layout->has_pools)
 		return add_refills(ruby, symbol_at(ruby, "newobj_cache_miss"), ops);
-	return add_refills(ruby, last_callee(ruby, symbol_at(ruby, "rb_wb_protected_newobj_of"), ops),
+	return add_refills(ruby,
+			   last_callee(ruby, symbol_at(ruby, "rb_wb_protected_newobj_of"), ops),
 			   ops) &&
 	       add_refills(ruby,
 			   last_callee(ruby, symbol_at(ruby, "rb_wb_unprotected_newobj_of"), ops),
@@ -206,6 +208,23 @@ static void find_globals(struct pv_ruby *ruby, op_vec *ops)
 	}
 }
 
+static void find_resizers(struct pv_ruby *ruby, op_vec *ops)
+{
+	static const char *const names[] = {"ruby_sized_xrealloc", "ruby_sized_xrealloc2"};
+	pv_addr *resizers = ruby->at.resizers;
+	size_t count = 0;
+	for (size_t i = 0; i < PV_COUNT(names) && count < PV_COUNT(ruby->at.resizers); i++) {
+		pv_addr entry = resizers[count++] = symbol_at(ruby, names[i]);
+		pv_addr end = read_function(ruby, entry, ops);
+		pv_vec_each(op, ops)
+			if (op->mnemonic == ZYDIS_MNEMONIC_JMP &&
+			    op->operands[0].kind == PV_OPERAND_CONSTANT &&
+			    op->operands[0].value - entry >= end - entry &&
+			    count < PV_COUNT(ruby->at.resizers))
+				resizers[count++] = op->operands[0].value;
+	}
+}
+
 /* rb_during_gc loads the collector's state from the virtual machine, and then its flags. */
 static bool find_space(struct pv_ruby *ruby, op_vec *ops)
 {
@@ -226,6 +245,7 @@ static const char *search(struct pv_ruby *ruby, op_vec *ops)
 	if (!find_refills(ruby, ops))
 		return "the allocator";
 	find_globals(ruby, ops);
+	find_resizers(ruby, ops);
 	ruby->at.shutdown = find_shutdown(ruby, ops);
 	return ruby->at.shutdown ? NULL : "its shutdown";
 }

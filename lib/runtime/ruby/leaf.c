@@ -2,16 +2,11 @@
 
 #include "base/random.h"
 #include "runtime/emulator/decode.h"
+#include "runtime/ruby/threads.h"
 
 #define MOST_FRAMES 64
 #define MOST_INSTRUCTIONS 4096
 #define FRAME_REGISTER PV_R15
-
-static bool read_word(void *ruby, pv_addr address, uint64_t *word)
-{
-	*word = pv_ruby_word(ruby, address);
-	return pv_memory_at(&((struct pv_ruby *)ruby)->memory, address);
-}
 
 static bool moves_pc(const struct pv_op *op)
 {
@@ -56,7 +51,7 @@ bool pv_ruby_is_within(struct pv_ruby *ruby, const struct pv_thread *thread, pv_
 	if (!pv_symbols_function(symbols, handler, &loop))
 		return false;
 	for (unsigned i = 0; regs.r[PV_RIP] - loop.address >= loop.size; i++)
-		if (i == MOST_FRAMES || !pv_symbols_unwind(symbols, &regs, !i, read_word, ruby))
+		if (i == MOST_FRAMES || !pv_ruby_unwind(ruby, &regs, !i))
 			return false;
 	uint64_t key = pv_scramble(handler) + regs.r[PV_RIP];
 	bool is_within;

@@ -26,8 +26,8 @@ static bool is_typed(struct pv_ruby *ruby, pv_addr object)
 const char *pv_ruby_data_name(struct pv_ruby *ruby, pv_addr object)
 {
 	return is_typed(ruby, object)
-		       ? pv_ruby_c_string(ruby,
-					  pv_ruby_word(ruby, pv_ruby_word(ruby, object + RUBY_BODY)))
+		       ? pv_ruby_c_string(
+				 ruby, pv_ruby_word(ruby, pv_ruby_word(ruby, object + RUBY_BODY)))
 		       : NULL;
 }
 

@@ -54,10 +54,9 @@ static inline void show(struct pv_ruby *ruby, pv_addr slot, struct pv_edge_visit
 
 static bool is_readable(struct pv_ruby *ruby, struct pv_ruby_span span, uint64_t stride)
 {
-	return !span.count ||
-	       (span.count <= PV_RUBY_LONGEST && span.start % RUBY_WORD == 0 &&
-		pv_memory_at(&ruby->memory, span.start) &&
-		pv_memory_at(&ruby->memory, span.start + (span.count - 1) * stride));
+	return !span.count || (span.count <= PV_RUBY_LONGEST && span.start % RUBY_WORD == 0 &&
+			       pv_memory_at(&ruby->memory, span.start) &&
+			       pv_memory_at(&ruby->memory, span.start + (span.count - 1) * stride));
 }
 
 static bool show_pairs(struct pv_ruby *ruby, pv_addr hash, struct pv_edge_visitor *visitor)
@@ -111,7 +110,8 @@ static void show_marked(struct pv_ruby *ruby, const struct pv_object *object,
 	}
 	for (size_t i = 0; marking && i < marking->count; i++) {
 		const struct pv_ruby_mark *mark = &marking->marks[i];
-		struct pv_edge edge = {.kind = mark->is_guess ? PV_EDGE_CONSERVATIVE : PV_EDGE_STRONG,
+		struct pv_edge edge = {.kind = mark->is_guess ? PV_EDGE_CONSERVATIVE
+							      : PV_EDGE_STRONG,
 				       .target = mark->target,
 				       .slot = mark->slot};
 		if (pv_ruby_repeats_variable(ruby, object->address, mark))
@@ -165,7 +165,8 @@ struct pv_error *pv_ruby_next_occupant(struct pv_runtime *runtime, pv_addr after
 	const struct pv_ruby_page *end = ruby->now.pages.items + ruby->now.pages.count;
 	*next = page ? after + page->slot_size : 0;
 	for (page = page ? page : ruby->now.pages.items; page != end; page++)
-		for (*next = PV_MAX(*next, page->start); *next < page->end; *next += page->slot_size)
+		for (*next = PV_MAX(*next, page->start); *next < page->end;
+		     *next += page->slot_size)
 			if (pv_ruby_is_occupied(pv_ruby_word(ruby, *next)))
 				return pv_ruby_leave(ruby, NULL);
 	*next = 0;

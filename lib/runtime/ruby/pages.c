@@ -104,12 +104,14 @@ bool pv_ruby_bit(struct pv_ruby *ruby, const struct pv_ruby_page *page, unsigned
 		 pv_addr slot)
 {
 	uint64_t index = (slot & (ruby->layout->page.size - 1)) / RUBY_SMALLEST_SLOT;
-	return pv_ruby_word(ruby, page->descriptor + bitmap + RUBY_AT(index / 64)) >> index % 64 & 1;
+	return pv_ruby_word(ruby, page->descriptor + bitmap + RUBY_AT(index / 64)) >> index % 64 &
+	       1;
 }
 
 bool pv_ruby_may_be_live(struct pv_ruby *ruby, uint64_t word)
 {
 	const struct pv_ruby_page *page = pv_ruby_page_at(ruby, word);
 	return page && (word - page->start) % page->slot_size == 0 &&
-	       pv_ruby_is_occupied(pv_ruby_word(ruby, word)) && !pv_ruby_is_doomed(ruby, page, word);
+	       pv_ruby_is_occupied(pv_ruby_word(ruby, word)) &&
+	       !pv_ruby_is_doomed(ruby, page, word);
 }

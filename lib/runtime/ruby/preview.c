@@ -97,7 +97,8 @@ static void write_array(struct writer *writer, pv_addr array, int depth)
 	struct pv_ruby_span items = pv_ruby_items(writer->ruby, array);
 	pv_text_printf(writer->out, "[");
 	for (uint64_t i = 0; i < items.count && separate(writer, i ? ", " : "", depth); i++)
-		write_value(writer, pv_ruby_word(writer->ruby, items.start + RUBY_AT(i)), depth + 1);
+		write_value(writer, pv_ruby_word(writer->ruby, items.start + RUBY_AT(i)),
+			    depth + 1);
 	pv_text_printf(writer->out, "]");
 }
 

@@ -14,6 +14,7 @@
 #define MACHINE_ROOTS "machine_context"
 #define FINALIZERS "finalizers"
 #define LARGEST_MACHINE_STACK ((uint64_t)1 << 30)
+#define MOST_RESIZING_FRAMES 8
 #define MOST_ROOTS (1 << 26)
 
 struct listing {
@@ -101,8 +102,11 @@ static void add_collectors(void *context, const char *category, pv_addr object)
 		{"vm", "runtime", "the virtual machine", PV_RANK_INTERNAL, false},
 	};
 	struct pv_ruby *ruby = context;
-	struct pv_ruby_root root = {
-		.target = object, .rank = PV_RANK_INTERNAL, .kind = "runtime", .name = category, .is_part = true};
+	struct pv_ruby_root root = {.target = object,
+				    .rank = PV_RANK_INTERNAL,
+				    .kind = "runtime",
+				    .name = category,
+				    .is_part = true};
 	for (size_t i = 0; i < PV_COUNT(known); i++) {
 		if (strcmp(category, known[i].category) != 0)
 			continue;
@@ -122,7 +126,8 @@ static void list_starts(struct pv_ruby *ruby, pv_start_vec *starts)
 	for (size_t i = 0; i < ruby->now.roots.count; i++) {
 		const struct pv_ruby_root *root = &ruby->now.roots.items[i];
 		pv_addr code = root->frame ? pv_ruby_word(ruby, root->frame + RUBY_FRAME_ISEQ) : 0;
-		uint64_t key = pv_scramble(code + (root->thread ? root->thread->number : 0)) + (uintptr_t)root->name;
+		uint64_t key = pv_scramble(code + (root->thread ? root->thread->number : 0)) +
+			       (uintptr_t)root->name;
 		uintptr_t sort = (uintptr_t)pv_map_get(&sorts, key);
 		sort = sort ? sort : sorts.count + 1;
 		struct pv_start start = {root->target, root->rank, (uint32_t)sort, i};
@@ -138,6 +143,22 @@ static bool is_in_compiled_code(struct pv_ruby *ruby)
 	return pv_ruby_has_jit(ruby) &&
 	       pv_symbols_segment(ruby->runtime.symbols, ruby->now.host.regs.r[PV_RIP], NULL) !=
 		       PV_SEGMENT_CODE;
+}
+
+static bool is_resizing(struct pv_ruby *ruby)
+{
+	struct pv_regs regs = ruby->now.host.regs;
+	struct pv_symbol function;
+	for (unsigned i = 0; i < MOST_RESIZING_FRAMES; i++) {
+		if (!pv_symbols_function(ruby->runtime.symbols, regs.r[PV_RIP], &function))
+			return false;
+		for (size_t j = 0; j < PV_COUNT(ruby->at.resizers); j++)
+			if (function.address == ruby->at.resizers[j])
+				return !(pv_ruby_flags(ruby) & RUBY_IS_COLLECTING);
+		if (!pv_ruby_unwind(ruby, &regs, !i))
+			break;
+	}
+	return false;
 }
 
 struct pv_error *pv_ruby_starts(struct pv_runtime *runtime, pv_start_vec *starts,
@@ -156,11 +177,16 @@ struct pv_error *pv_ruby_starts(struct pv_runtime *runtime, pv_start_vec *starts
 	ruby->now.knows_roots = true;
 	list_starts(ruby, starts);
 	if (ruby->now.lacks_roots)
-		*caveat = "The interpreter's marking of its roots could not be followed to its end, "
-			  "so some objects may be missing. Try another moment.";
+		*caveat =
+			"The interpreter's marking of its roots could not be followed to its end, "
+			"so some objects may be missing. Try another moment.";
 	else if (!ruby->now.host_ec)
-		*caveat = "No thread is on a stack of Ruby's, so objects that only C code holds may "
-			  "be missing.";
+		*caveat =
+			"No thread is on a stack of Ruby's, so objects that only C code holds may "
+			"be missing.";
+	else if (is_resizing(ruby))
+		*caveat = "A thread is in the middle of resizing an object, so some of what that "
+			  "holds may be missing. Try a moment just after.";
 	else if (is_in_compiled_code(ruby))
 		*caveat = "A thread is in the middle of JIT-compiled code, so objects that only it "
 			  "holds may be missing.";
@@ -189,10 +215,11 @@ void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 	pv_addr innermost = pv_ruby_word(ruby, ruby->now.host_ec + RUBY_EC_FRAME);
 	*root = (struct pv_root){.kind = own.kind, own.name};
 	if (own.thread)
-		root->name = pv_ruby_format(ruby, "%s, %s", own.name, pv_ruby_thread_name(ruby, own.thread));
+		root->name = pv_ruby_format(ruby, "%s, %s", own.name,
+					    pv_ruby_thread_name(ruby, own.thread));
 	if (own.frame)
-		pv_ruby_frame_place(ruby, own.frame, own.frame == innermost ? &ruby->now.host : NULL,
-				    &root->place);
+		pv_ruby_frame_place(ruby, own.frame,
+				    own.frame == innermost ? &ruby->now.host : NULL, &root->place);
 	if (own.frame && pv_ruby_has_jit(ruby))
 		root->place.line = 0;
 }

@@ -68,5 +68,7 @@ bool pv_ruby_run(struct pv_ruby *ruby, struct pv_errand errand, uint64_t *result
 uint64_t pv_ruby_ask(struct pv_ruby *ruby, pv_addr function, uint64_t argument)
 {
 	uint64_t result;
-	return pv_ruby_run(ruby, (struct pv_errand){.function = function, {argument}}, &result) ? result : 0;
+	return pv_ruby_run(ruby, (struct pv_errand){.function = function, {argument}}, &result)
+		       ? result
+		       : 0;
 }

@@ -42,13 +42,15 @@ struct pv_ruby_landmarks {
 	PV_RUBY_FUNCTIONS(PV_RUBY_MEMBER)
 #undef PV_RUBY_MEMBER
 	pv_addr vm, object_class, shapes, jit_is_on, globals[4]; /* one of the last is the table */
-	unsigned space_offset;			      /* in the virtual machine */
+	unsigned space_offset;					 /* in the virtual machine */
 	/* The heap is whole at each of these, though the collector is running. */
 	pv_addr begins, marked, past_marked, compacted;
 	pv_addr shutdown;
 	/* Where the allocator's slow path returns a slot, perhaps the first of another page. */
 	pv_addr refills[PV_RUBY_MOST_RETURNS];
 	size_t refill_count;
+	/* The entries of functions in which a body may have been moved, and its owner not told. */
+	pv_addr resizers[8];
 };
 
 /* One of the heap's pages that is in use. */
@@ -82,10 +84,10 @@ struct pv_ruby_now {
 	PV_VEC(struct pv_ruby_root) roots;
 	bool lacks_roots;
 	struct pv_map variables, named; /* sets of the slots of variables, and of their values */
-	struct pv_thread host;	 /* the system thread that last ran Ruby code */
-	pv_addr host_ec;	 /* 0 if there is none */
-	struct pv_map markings;	 /* by object */
-	struct pv_map ivar_names; /* by shape or class, and index */
+	struct pv_thread host;		/* the system thread that last ran Ruby code */
+	pv_addr host_ec;		/* 0 if there is none */
+	struct pv_map markings;		/* by object */
+	struct pv_map ivar_names;	/* by shape or class, and index */
 };
 
 /* What holds from one collection to the next, as nothing that was live in that time is freed. */

@@ -15,8 +15,8 @@ static bool ends_with(const char *text, const char *end, const char *separator)
 {
 	size_t length = text ? strlen(text) : 0, wanted = strlen(end), gap = strlen(separator);
 	return text && length >= wanted && !strcmp(text + length - wanted, end) &&
-	       (length == wanted || (length >= wanted + gap &&
-				     !strncmp(text + length - wanted - gap, separator, gap)));
+	       (length == wanted ||
+		(length >= wanted + gap && !strncmp(text + length - wanted - gap, separator, gap)));
 }
 
 /* What follows the class in "Cache#store" or "Cache.open", or else the whole name. */
@@ -28,7 +28,8 @@ static const char *method_in(const char *name)
 
 static bool claims(struct pv_runtime *runtime, const struct pv_script_place *place)
 {
-	return place->line ? ends_with(place->name, ".rb", "") : method_in(place->name) != place->name;
+	return place->line ? ends_with(place->name, ".rb", "")
+			   : method_in(place->name) != place->name;
 }
 
 static void loaders(struct pv_runtime *runtime, struct pv_probe_list *probes)
@@ -47,7 +48,8 @@ static bool is_in_file(struct pv_ruby *ruby, pv_addr body, const char *name)
 
 static bool is_statement_at(struct pv_ruby *ruby, pv_addr body, uint64_t index, unsigned line)
 {
-	return pv_ruby_line(ruby, body, index) == line && pv_ruby_starts_statement(ruby, body, index);
+	return pv_ruby_line(ruby, body, index) == line &&
+	       pv_ruby_starts_statement(ruby, body, index);
 }
 
 /* Each way in, by how many optional arguments were given, leads to the last. */
@@ -75,7 +77,8 @@ static bool may_define(const char *label, const char *name)
 	return !strncmp(own + 1, start, (size_t)(end - start)) && own[1 + (end - start)] == '>';
 }
 
-/* Where a line has several statements, or a block, the first in the outermost code stands for it. */
+/* Where a line has several statements, or a block, the first in the outermost code stands for it.
+ */
 static bool look_in(struct pv_ruby *ruby, struct unit *unit, const struct pv_script_place *place,
 		    pv_addr_vec *words)
 {
@@ -114,7 +117,8 @@ static struct pv_error *find(struct pv_runtime *runtime, const struct pv_thread 
 		for (size_t j = 0; marking && j < marking->count; j++) {
 			unit.iseq = marking->marks[j].target;
 			if (pv_ruby_body_of(ruby, unit.iseq) && !pv_map_get(&seen, unit.iseq))
-				ok = ok && pv_vec_push(&units, unit) && pv_map_put(&seen, unit.iseq, ruby);
+				ok = ok && pv_vec_push(&units, unit) &&
+				     pv_map_put(&seen, unit.iseq, ruby);
 		}
 	}
 	pv_ruby_allocated(ruby, ok);
@@ -135,7 +139,8 @@ static bool is_reached(struct pv_runtime *runtime, const struct pv_thread *threa
 	uint64_t index = (word - code.start) / RUBY_WORD;
 	/* The collector and TracePoint read bytecode too, but not from the interpreter's loop. */
 	if (!body || index >= code.count ||
-	    (pv_ruby_word(ruby, frame + RUBY_FRAME_PC) != word && thread->regs.r[PC_REGISTER] != word) ||
+	    (pv_ruby_word(ruby, frame + RUBY_FRAME_PC) != word &&
+	     thread->regs.r[PC_REGISTER] != word) ||
 	    !pv_symbols_function(runtime->symbols, pv_ruby_word(ruby, word), &loop) ||
 	    thread->regs.r[PV_RIP] - loop.address >= loop.size)
 		return false;

@@ -35,7 +35,8 @@ static void c_method_place(struct pv_ruby *ruby, pv_addr method, struct pv_place
 		pv_ruby_id_name(ruby, pv_ruby_word(ruby, definition + RUBY_DEFINITION_NAME));
 	*place = (struct pv_place){.function = pv_ruby_method_name(ruby, method, name),
 				   .pc = pv_ruby_word(ruby, definition + RUBY_DEFINITION_CODE),
- .in_runtime = true, .is_builtin = true};
+				   .in_runtime = true,
+				   .is_builtin = true};
 }
 
 static bool starts_a_line(struct pv_ruby *ruby, pv_addr body, uint64_t index)
@@ -77,11 +78,13 @@ bool pv_ruby_frame_place(struct pv_ruby *ruby, pv_addr frame, const struct pv_th
 		return recall_place(ruby, frame, 0, method_of(ruby, ep), place);
 	if (flags & RUBY_FRAME_IS_C || !pc)
 		return false;
-	pv_addr body = thread ? pv_ruby_body_of(ruby, pv_ruby_word(ruby, frame + RUBY_FRAME_ISEQ)) : 0;
+	pv_addr body =
+		thread ? pv_ruby_body_of(ruby, pv_ruby_word(ruby, frame + RUBY_FRAME_ISEQ)) : 0;
 	uint64_t index = (pc - pv_ruby_bytecode(ruby, body).start) / RUBY_WORD;
 	bool is_at_pc = body && index && starts_a_line(ruby, body, index) &&
 			pv_ruby_is_within(ruby, thread, pc);
-	return recall_place(ruby, frame, is_at_pc ? pc : pc - RUBY_WORD, method_of(ruby, ep), place);
+	return recall_place(ruby, frame, is_at_pc ? pc : pc - RUBY_WORD, method_of(ruby, ep),
+			    place);
 }
 
 bool pv_ruby_has_jit(struct pv_ruby *ruby)
@@ -103,10 +106,11 @@ struct pv_error *pv_ruby_refuse_jit(struct pv_ruby *ruby)
 {
 	if (!pv_ruby_has_jit(ruby))
 		return NULL;
-	return pv_error(PV_ERR_UNSUPPORTED,
-			"The program runs with a JIT compiler, whose code does not keep Ruby's lines "
-			"and stacks up to date. Record it again without one: leave out --yjit, "
-			"--jit, RUBY_YJIT_ENABLE and RubyVM::YJIT.enable.");
+	return pv_error(
+		PV_ERR_UNSUPPORTED,
+		"The program runs with a JIT compiler, whose code does not keep Ruby's lines "
+		"and stacks up to date. Record it again without one: leave out --yjit, "
+		"--jit, RUBY_YJIT_ENABLE and RubyVM::YJIT.enable.");
 }
 
 void pv_ruby_place(struct pv_runtime *runtime, pv_addr pc, struct pv_place *place)

@@ -38,9 +38,9 @@ uint64_t pv_ruby_count(struct pv_ruby *ruby)
 	/* A collection is counted a little before it sets the mode, and its kind a little after. */
 	uint64_t of_known_kind = pv_ruby_figure(ruby, layout->space.minor_count) +
 				 pv_ruby_figure(ruby, layout->space.major_count);
-	return begun - (begun && ((flags & RUBY_MODE_MASK) == RUBY_MODE_MARKING ||
-				  begun > of_known_kind ||
-				  (flags & RUBY_MODE_MASK && flags & RUBY_IS_COMPACTING)));
+	return begun -
+	       (begun && ((flags & RUBY_MODE_MASK) == RUBY_MODE_MARKING || begun > of_known_kind ||
+			  (flags & RUBY_MODE_MASK && flags & RUBY_IS_COMPACTING)));
 }
 
 void pv_ruby_check_window(struct pv_ruby *ruby)
@@ -107,11 +107,12 @@ struct pv_error *pv_ruby_require_heap(struct pv_ruby *ruby)
 	pv_ruby_find_host(ruby);
 	if (pv_ruby_find_pages(ruby) && ruby->now.threads.count)
 		return NULL;
-	return pv_error(PV_ERR_BAD_HEAP,
-			"The pages and threads of %s are not as its layout says. It may be damaged, "
-			"or have been stopped while changing them, or built with other options. Try "
-			"another moment, or a stock build.",
-			ruby->runtime.name);
+	return pv_error(
+		PV_ERR_BAD_HEAP,
+		"The pages and threads of %s are not as its layout says. It may be damaged, "
+		"or have been stopped while changing them, or built with other options. Try "
+		"another moment, or a stock build.",
+		ruby->runtime.name);
 }
 
 struct pv_error *pv_ruby_phase(struct pv_runtime *runtime, enum pv_phase *phase)

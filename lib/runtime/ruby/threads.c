@@ -23,7 +23,8 @@ static void find_threads(struct pv_ruby *ruby)
 	now->knows_threads = true;
 	for (pv_addr at = pv_ruby_word(ruby, head);
 	     at && at != head && now->threads.count < MOST_THREADS; at = pv_ruby_word(ruby, at)) {
-		struct pv_ruby_thread thread = {at, pv_ruby_word(ruby, at + ruby->layout->thread_ec),
+		struct pv_ruby_thread thread = {at,
+						pv_ruby_word(ruby, at + ruby->layout->thread_ec),
 						(unsigned)now->threads.count + 1};
 		if (pv_ruby_word(ruby, thread.ec + RUBY_EC_THREAD) != at ||
 		    !pv_ruby_allocated(ruby, pv_vec_push(&now->threads, thread)))
@@ -88,12 +89,13 @@ void pv_ruby_find_host(struct pv_ruby *ruby)
 
 const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_thread *thread)
 {
-	const char *name = pv_ruby_text(
-		ruby, pv_ruby_word(ruby, thread->address + ruby->layout->thread_name));
+	const char *name =
+		pv_ruby_text(ruby, pv_ruby_word(ruby, thread->address + ruby->layout->thread_name));
 	if (thread->address == pv_ruby_word(ruby, pv_ruby_vm(ruby) + RUBY_VM_MAIN_THREAD))
 		return "main thread";
-	return name && !ruby->runtime.hides_values ? pv_ruby_format(ruby, "thread %u (%s)", thread->number, name)
-		    : pv_ruby_format(ruby, "thread %u", thread->number);
+	return name && !ruby->runtime.hides_values
+		       ? pv_ruby_format(ruby, "thread %u (%s)", thread->number, name)
+		       : pv_ruby_format(ruby, "thread %u", thread->number);
 }
 
 void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *end)
@@ -107,4 +109,15 @@ void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *e
 		*first = *end = 0;
 	else if (*first < *end)
 		*end -= ruby->layout->frame_size;
+}
+
+static bool read_word(void *ruby, pv_addr address, uint64_t *word)
+{
+	*word = pv_ruby_word(ruby, address);
+	return pv_memory_at(&((struct pv_ruby *)ruby)->memory, address);
+}
+
+bool pv_ruby_unwind(struct pv_ruby *ruby, struct pv_regs *regs, bool is_innermost)
+{
+	return pv_symbols_unwind(ruby->runtime.symbols, regs, is_innermost, read_word, ruby);
 }

@@ -15,4 +15,7 @@ const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_threa
 /* A context's frames lie from `first`, the innermost, up to `end`, where a dummy is. */
 void pv_ruby_frames(struct pv_ruby *ruby, pv_addr ec, pv_addr *first, pv_addr *end);
 
+/* Turns the registers of a frame of the machine's into its caller's. */
+bool pv_ruby_unwind(struct pv_ruby *ruby, struct pv_regs *regs, bool is_innermost);
+
 #endif

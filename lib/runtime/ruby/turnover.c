@@ -98,9 +98,11 @@ static void note_refill(struct pv_turnover *turnover, pv_addr first)
 	struct listed *listed = pv_map_get(&turnover->listed, page.start);
 	for (pv_addr slot = first; slot >= page.start && slot < page.end;
 	     slot = pv_ruby_word(ruby, slot == first ? cache : slot + RUBY_WORD)) {
-		uint64_t index = (slot - page.start) / RUBY_SMALLEST_SLOT, bit = UINT64_C(1) << index % 64;
+		uint64_t index = (slot - page.start) / RUBY_SMALLEST_SLOT, bit = UINT64_C(1)
+										 << index % 64;
 		if (listed->bits[index / 64] & bit ||
-		    !pv_ruby_allocated(ruby, append_slot(&turnover->offered, slot, lane, slot != first)))
+		    !pv_ruby_allocated(ruby,
+				       append_slot(&turnover->offered, slot, lane, slot != first)))
 			break;
 		listed->bits[index / 64] |= bit;
 	}
@@ -122,8 +124,9 @@ static uint64_t sort_out(struct pv_turnover *turnover, uint64_t *dead_bytes)
 			if (turnover->wants_survivors && pv_ruby_is_doomed(ruby, page, slot))
 				*dead_bytes += slot_size(extent);
 			else
-				pv_ruby_allocated(ruby, append_slot(&turnover->young, slot, extent->lane,
-								    slot + slot_size(extent) < page->end));
+				pv_ruby_allocated(
+					ruby, append_slot(&turnover->young, slot, extent->lane,
+							  slot + slot_size(extent) < page->end));
 		}
 	}
 	return count;
@@ -140,7 +143,8 @@ static struct pv_error *close_window(struct pv_turnover *turnover, struct pv_tur
 	if (found == counted)
 		return NULL;
 	return pv_error(PV_ERR_CANNOT_TELL,
-			"Before collection %" PRIu64 " Ruby counted %" PRIu64 " new objects, but %" PRIu64
+			"Before collection %" PRIu64 " Ruby counted %" PRIu64
+			" new objects, but %" PRIu64
 			" were seen, so a profile would be wrong. A second ractor would do that. "
 			"`trace` still works on single objects.",
 			turn->gc, counted, found);
@@ -157,6 +161,9 @@ static struct pv_error *take_turn(struct pv_turnover *turnover, size_t probe,
 			note_refill(turnover, thread->regs.r[PV_RAX]);
 		return pv_ruby_leave(ruby, NULL);
 	}
+	/* 3.4 counts each move as an allocation, and makes no others while it compacts. */
+	if (probe == COMPACTED && ruby->layout->has_pools)
+		turnover->allocations = pv_ruby_allocations(ruby);
 	bool will_compact = pv_ruby_flags(ruby) & RUBY_IS_COMPACTING;
 	turn->gc = pv_ruby_figure(ruby, ruby->layout->space.count);
 	turn->oldest = probe == COMPACTED || pv_ruby_is_major(ruby);
@@ -194,7 +201,8 @@ static struct pv_error *list_newborns(struct pv_turnover *turnover, const struct
 	const struct pv_ruby_page *page = pv_ruby_page_at(ruby, extent->start);
 	for (pv_addr slot = extent->end; page && slot > extent->start;) {
 		slot -= slot_size(extent);
-		struct pv_newborn newborn = {.address = slot, pv_ruby_size(ruby, page, slot),
+		struct pv_newborn newborn = {.address = slot,
+					     pv_ruby_size(ruby, page, slot),
 					     pv_ruby_type_of(ruby, page, slot)};
 		pv_ruby_allocated(ruby, pv_vec_push(newborns, newborn));
 	}
@@ -211,7 +219,8 @@ static struct pv_error *learn_fate(struct pv_turnover *turnover, struct pv_where
 		object->address = 0;
 		return pv_ruby_leave(ruby, NULL);
 	}
-	object->generation = pv_ruby_bit(ruby, page, ruby->layout->page.uncollectible, object->address);
+	object->generation =
+		pv_ruby_bit(ruby, page, ruby->layout->page.uncollectible, object->address);
 	object->size = pv_ruby_size(ruby, page, object->address);
 	return pv_ruby_leave(ruby, NULL);
 }

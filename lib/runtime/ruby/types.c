@@ -65,7 +65,8 @@ static const char *name_of(struct pv_ruby *ruby, uint64_t flags, pv_addr class)
 {
 	enum ruby_kind kind = pv_ruby_kind_of(flags);
 	if (kind == RUBY_IMEMO)
-		return pv_ruby_format(ruby, "internal:%s", pv_ruby_memo_name(pv_ruby_memo_of(flags)));
+		return pv_ruby_format(ruby, "internal:%s",
+				      pv_ruby_memo_name(pv_ruby_memo_of(flags)));
 	return class ? class_name(ruby, class)
 		     : pv_ruby_format(ruby, "internal:%s", pv_ruby_kind_name(kind));
 }
@@ -90,13 +91,20 @@ uint64_t pv_ruby_type_of(struct pv_ruby *ruby, const struct pv_ruby_page *page, 
 				: pv_ruby_word(ruby, object + RUBY_CLASS_OF);
 	if (has_lost_class(ruby, page, object, class))
 		return key_of(ruby, pv_ruby_format(ruby, "lost-class"), kind);
-	uint64_t identity = (kind == RUBY_IMEMO ? pv_ruby_memo_of(flags) : class) * RUBY_KINDS + kind;
+	/* Its flags are stored first, and until the next store this word is a link in a free list.
+	 */
+	if (class && pv_ruby_kind(ruby, class) != RUBY_CLASS)
+		return key_of(ruby, pv_ruby_format(ruby, "unfinished:%s", pv_ruby_kind_name(kind)),
+			      kind);
+	uint64_t identity =
+		(kind == RUBY_IMEMO ? pv_ruby_memo_of(flags) : class) * RUBY_KINDS + kind;
 	pv_ruby_check_window(ruby);
 	const uint64_t *known = pv_map_get(&ruby->window.classes, identity);
 	if (known)
 		return *known;
 	key = key_of(ruby, name_of(ruby, flags, class), kind);
-	pv_ruby_allocated(ruby, pv_map_remember(&ruby->window.classes, identity, &key, sizeof(key)));
+	pv_ruby_allocated(ruby,
+			  pv_map_remember(&ruby->window.classes, identity, &key, sizeof(key)));
 	return key;
 }
 

@@ -102,7 +102,11 @@ static void add_fiber_locals(struct pv_ruby *ruby, const struct pv_ruby_thread *
 	pv_ruby_list_table(ruby, pv_ruby_word(ruby, thread->ec + RUBY_EC_LOCALS), &locals);
 	pv_vec_each(local, &locals) {
 		const char *key = pv_ruby_id_name(ruby, local->id);
-		add(ruby, local->slot, (struct pv_ruby_root){.thread = thread, .kind = "thread-local", .name = pv_ruby_format(ruby, "Thread.current[:%s]", key ? key : "?")});
+		add(ruby, local->slot,
+		    (struct pv_ruby_root){
+			    .thread = thread,
+			    .kind = "thread-local",
+			    .name = pv_ruby_format(ruby, "Thread.current[:%s]", key ? key : "?")});
 	}
 	pv_vec_deinit(&locals);
 }
@@ -115,12 +119,15 @@ struct frame {
 };
 
 /* The interpreter's own records are reached through the thread. */
-static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot, const char *name)
+static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot,
+		     const char *name)
 {
 	uint64_t value = pv_ruby_word(ruby, slot);
 	if (pv_ruby_may_be_live(ruby, value) && pv_ruby_kind(ruby, value) != RUBY_IMEMO)
 		add(ruby, slot,
-		    (struct pv_ruby_root){.thread = frame->thread, .kind = "stack", .name = name,
+		    (struct pv_ruby_root){.thread = frame->thread,
+					  .kind = "stack",
+					  .name = name,
 					  .frame = frame->address});
 }
 
@@ -159,7 +166,8 @@ static void add_frames(struct pv_ruby *ruby, const struct pv_ruby_thread *thread
 		frame.body = pv_ruby_word(ruby, frame.ep) & RUBY_FRAME_IS_C
 				     ? 0
 				     : pv_ruby_body_of(
-					       ruby, pv_ruby_word(ruby, frame.address + RUBY_FRAME_ISEQ));
+					       ruby,
+					       pv_ruby_word(ruby, frame.address + RUBY_FRAME_ISEQ));
 		frame.locals = pv_ruby_local_count(ruby, frame.body);
 		add_part(ruby, &frame);
 	}

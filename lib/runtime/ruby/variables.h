@@ -13,6 +13,7 @@ void pv_ruby_find_variables(struct pv_ruby *ruby);
 /* Whether one of them holds the object. */
 bool pv_ruby_is_named(struct pv_ruby *ruby, pv_addr object);
 /* Whether the mark is of such a variable, or is the interpreter's copy of one. */
-bool pv_ruby_repeats_variable(struct pv_ruby *ruby, pv_addr holder, const struct pv_ruby_mark *mark);
+bool pv_ruby_repeats_variable(struct pv_ruby *ruby, pv_addr holder,
+			      const struct pv_ruby_mark *mark);
 
 #endif
