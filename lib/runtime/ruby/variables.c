@@ -119,14 +119,13 @@ struct frame {
 };
 
 /* The interpreter's own records are reached through the thread. */
-static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot,
-		     const char *name)
+static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot, const char *name, enum pv_rank rank)
 {
 	uint64_t value = pv_ruby_word(ruby, slot);
 	if (pv_ruby_may_be_live(ruby, value) && pv_ruby_kind(ruby, value) != RUBY_IMEMO)
 		add(ruby, slot,
 		    (struct pv_ruby_root){.thread = frame->thread,
-					  .kind = "stack",
+					  .rank = rank, .kind = "stack",
 					  .name = name,
 					  .frame = frame->address});
 }
@@ -139,7 +138,7 @@ static void add_locals(struct pv_ruby *ruby, const struct frame *frame)
 					   ? pv_ruby_local_at(ruby, frame->body, frame->ep, slot)
 					   : NULL;
 		if (name)
-			add_slot(ruby, frame, slot, pv_ruby_format(ruby, "local %s", name));
+			add_slot(ruby, frame, slot, pv_ruby_format(ruby, "local %s", name), PV_RANK_PROGRAM);
 	}
 }
 
@@ -147,9 +146,9 @@ static void add_locals(struct pv_ruby *ruby, const struct frame *frame)
 static void add_operands(struct pv_ruby *ruby, const struct frame *frame)
 {
 	pv_addr sp = pv_ruby_word(ruby, frame->address + RUBY_FRAME_SP);
-	add_slot(ruby, frame, frame->address + RUBY_FRAME_SELF, "self");
+	add_slot(ruby, frame, frame->address + RUBY_FRAME_SELF, "self", PV_RANK_INTERNAL);
 	for (pv_addr slot = frame->base; slot < sp && sp <= frame->address; slot += RUBY_WORD)
-		add_slot(ruby, frame, slot, "temporary");
+		add_slot(ruby, frame, slot, "temporary", PV_RANK_INTERNAL);
 }
 
 /* From the outermost. */
