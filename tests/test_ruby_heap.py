@@ -148,6 +148,14 @@ def test_gdb_a_core_and_a_process_give_the_same_exact_heap(tmp_path):
     assert (path["root"]["name"], path["objects"], process.returncode) == ("$queue", 9, 0)
 
 
+def test_a_crash_is_read_from_within_rubys_handler():
+    script = "class Kept; end; Array.new(9) { Kept.new }.each { Process.kill(:SEGV, $$) }"
+    answer, = documents(gdb("handle SIGSEGV nostop pass", "catch syscall write", "run",
+                            "provenance retainers Kept --json",
+                            args=["--args", RUBY, "--disable-gems", "-e", script]).stdout)
+    assert (answer["objects"], answer["warnings"]) == (9, [])
+
+
 @pytest.fixture(scope="module")
 def extension(tmp_path_factory):
     """It is bound lazily, so its call of rb_gc_mark has yet to go through the loader."""

@@ -21,7 +21,8 @@ struct pv_error *pv_query_graph(struct pv_session *session, struct pv_graph **gr
 			"cut short, or in the middle of a change; try another moment.",
 			(*graph)->unreadable, (*graph)->first_unreadable);
 	uint64_t guessed = (*graph)->guessed_bytes, total = (*graph)->total.bytes;
-	if (guessed >= NOTABLE_GUESS_BYTES && guessed >= total / NOTABLE_GUESS_PARTS)
+	if (!(*graph)->runtime->is_conservative && guessed >= NOTABLE_GUESS_BYTES &&
+	    guessed >= total / NOTABLE_GUESS_PARTS)
 		pv_session_warn(
 			session,
 			"%.0f%% of these bytes are held only by registers that may be stale, so "

@@ -371,6 +371,10 @@ struct pv_runtime {
 	struct pv_symbols *symbols;
 	/* An object's header, whose store makes it, is this many bytes before its address. */
 	unsigned header_offset;
+	/* Its collector, too, takes any word on a stack for a pointer. */
+	bool is_conservative;
+	/* Its heap may grow by half with no collection, and the data is still there at exit. */
+	bool collects_seldom;
 	/* Advice for when places have no lines, or only rough ones; else NULL. */
 	const char *lines_advice;
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */

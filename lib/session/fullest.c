@@ -12,6 +12,7 @@
 #define SMALL_PEAK_BYTES ((uint64_t)1 << 20)
 #define SHORT_RUN_BYTES ((uint64_t)64 << 20)
 #define DWARFS 4
+#define NOTABLE_GROWTH_PARTS 20
 
 struct sampling {
 	struct pv_runtime *runtime;
@@ -129,12 +130,36 @@ struct pv_error *pv_seek_fullest(struct pv_session *session, struct pv_session_m
 	return NULL;
 }
 
+static struct pv_error *warn_if_larger_at_exit(const struct pv_survey *survey)
+{
+	struct pv_session *session = survey->session;
+	struct pv_timeline *timeline = survey->timeline;
+	struct pv_mark *here;
+	uint64_t bytes = 0;
+	PV_TRY(timeline->ops->mark(timeline, &here));
+	struct pv_error *error = timeline->ops->seek(timeline, session->surveyed);
+	/* The peak stands, whether or not that heap can be read. */
+	if (!error)
+		pv_error_free(weigh(session, &bytes));
+	error = error ? error : timeline->ops->seek(timeline, here);
+	timeline->ops->release(timeline, here);
+	if (bytes > survey->best + survey->best / NOTABLE_GROWTH_PARTS)
+		pv_session_warn(
+			session,
+			"After the last collection the heap grew to %.0f%% more than this. To "
+			"see that, use `--at exit`.",
+			100.0 * (double)(bytes - survey->best) / (double)PV_MAX(survey->best, 1));
+	return error;
+}
+
 struct pv_error *pv_warn_of_late_growth(const struct pv_survey *survey)
 {
 	struct pv_session *session = survey->session;
 	struct sampling sampling = {.collections = survey->last_gc,
 				    .best_bytes = DWARFS * survey->best + WORTH_GOING_BACK_BYTES};
 	char *name;
+	if (session->runtime->collects_seldom && survey->shuts_down)
+		return warn_if_larger_at_exit(survey);
 	if (!survey->timeline->cheap_steps || survey->best >= SMALL_PEAK_BYTES ||
 	    survey->reached.allocated_bytes > SHORT_RUN_BYTES)
 		return NULL;

@@ -142,7 +142,11 @@ static struct pv_error *create(struct pv_target *target, struct pv_symbols *symb
 	struct pv_ruby *ruby = calloc(1, sizeof(*ruby));
 	if (!ruby)
 		return pv_error_no_memory();
-	ruby->runtime = (struct pv_runtime){.ops = &ops, .target = target, .symbols = symbols};
+	ruby->runtime = (struct pv_runtime){.ops = &ops,
+					    .target = target,
+					    .symbols = symbols,
+					    .is_conservative = true,
+					    .collects_seldom = true};
 	ruby->layout = layout;
 	ruby->memory.target = target;
 	ruby->epoch = target->epoch;

@@ -7,6 +7,8 @@
 #define LARGEST_STACK ((uint64_t)1 << 32)
 /* The main thread notes where its stack starts only after some frames of C. */
 #define FIRST_FRAMES 4096
+#define MOST_HANDLER_FRAMES 32
+#define SAVED_REGISTERS 40 /* in a ucontext_t */
 
 pv_addr pv_ruby_ractor(struct pv_ruby *ruby)
 {
@@ -61,6 +63,22 @@ pv_addr pv_ruby_context_of(struct pv_ruby *ruby, const struct pv_thread *thread)
 	return found;
 }
 
+/*
+ * Ruby handles a crash on a stack of its own. Unwinding stops at the kernel's frame, which has the
+ * registers of the code that crashed.
+ */
+static void leave_handler(struct pv_ruby *ruby, struct pv_thread *thread)
+{
+	static const enum pv_reg saved[] = {PV_R8,  PV_R9,  PV_R10, PV_R11, PV_R12, PV_R13,
+					    PV_R14, PV_R15, PV_RDI, PV_RSI, PV_RBP, PV_RBX,
+					    PV_RDX, PV_RAX, PV_RCX, PV_RSP, PV_RIP};
+	for (unsigned i = 0; i < MOST_HANDLER_FRAMES && pv_ruby_unwind(ruby, &thread->regs, !i);)
+		i++;
+	pv_addr registers = thread->regs.r[PV_RSP] + SAVED_REGISTERS;
+	for (size_t i = 0; i < PV_COUNT(saved); i++)
+		thread->regs.r[saved[i]] = pv_ruby_word(ruby, registers + RUBY_AT(i));
+}
+
 /* The thread that holds the interpreter's lock, or else any that has run Ruby code. */
 void pv_ruby_find_host(struct pv_ruby *ruby)
 {
@@ -84,6 +102,14 @@ void pv_ruby_find_host(struct pv_ruby *ruby)
 			now->host = threads[i];
 			now->host_ec = ec;
 		}
+	}
+	struct pv_thread interrupted = threads[0];
+	if (now->host_ec == running || !now->threads.count)
+		return;
+	leave_handler(ruby, &interrupted);
+	if (pv_ruby_context_of(ruby, &interrupted) == running) {
+		now->host = interrupted;
+		now->host_ec = running;
 	}
 }
 

@@ -119,13 +119,15 @@ struct frame {
 };
 
 /* The interpreter's own records are reached through the thread. */
-static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot, const char *name, enum pv_rank rank)
+static void add_slot(struct pv_ruby *ruby, const struct frame *frame, pv_addr slot,
+		     const char *name, enum pv_rank rank)
 {
 	uint64_t value = pv_ruby_word(ruby, slot);
 	if (pv_ruby_may_be_live(ruby, value) && pv_ruby_kind(ruby, value) != RUBY_IMEMO)
 		add(ruby, slot,
 		    (struct pv_ruby_root){.thread = frame->thread,
-					  .rank = rank, .kind = "stack",
+					  .rank = rank,
+					  .kind = "stack",
 					  .name = name,
 					  .frame = frame->address});
 }
@@ -138,7 +140,8 @@ static void add_locals(struct pv_ruby *ruby, const struct frame *frame)
 					   ? pv_ruby_local_at(ruby, frame->body, frame->ep, slot)
 					   : NULL;
 		if (name)
-			add_slot(ruby, frame, slot, pv_ruby_format(ruby, "local %s", name), PV_RANK_PROGRAM);
+			add_slot(ruby, frame, slot, pv_ruby_format(ruby, "local %s", name),
+				 PV_RANK_PROGRAM);
 	}
 }
 
