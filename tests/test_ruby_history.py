@@ -91,7 +91,7 @@ def orders(record):
 def test_exact_sites_are_those_of_allocation_sourceline(orders):
     report = run(*BARE, PROGRAMS / "sites.rb", ORDERS, "report").stdout.splitlines()
     theirs = {line: row for line, *row in (map(int, text.split()) for text in report)
-              if row[0] >= 100}
+              if row[0] >= 100 and line < line_of("sites.rb", "def report")}
     answer = query("sites", orders, "--exact", *AT)
     assert answer["exact"] and answer["warnings"] == []
     ours = own_lines(answer)
