@@ -1,0 +1,64 @@
+#include "runtime/gambit/globals.h"
+
+#define MOST_SYMBOLS ((uint64_t)1 << 24)
+
+struct listing {
+	struct pv_gambit *gambit;
+	uint64_t table, bucket, symbol, count;
+};
+
+/* The table's first field only counts the symbols. False after the last. */
+static bool next_symbol(struct listing *listing)
+{
+	struct pv_gambit *gambit = listing->gambit;
+	if (listing->symbol)
+		listing->symbol = pv_gambit_field(gambit, listing->symbol, GAMBIT_SYMBOL_NEXT);
+	else
+		listing->table = pv_gambit_state(gambit, GAMBIT_SYMBOL_TABLE);
+	while (listing->count++ < MOST_SYMBOLS) {
+		if (pv_gambit_is(gambit, listing->symbol, GAMBIT_SYMBOL, GAMBIT_SYMBOL_GLOBAL + 1))
+			return true;
+		if (!pv_gambit_is(gambit, listing->table, GAMBIT_VECTOR, ++listing->bucket + 1))
+			break;
+		listing->symbol = pv_gambit_field(gambit, listing->table, listing->bucket);
+	}
+	return false;
+}
+
+/* Symbols are permanent, so what is learnt holds for good. */
+static void note_symbol(struct pv_gambit *gambit, uint64_t symbol)
+{
+	pv_addr variable = pv_gambit_field(gambit, symbol, GAMBIT_SYMBOL_GLOBAL);
+	if (!variable)
+		return;
+	uint64_t primitive = pv_gambit_word(gambit, variable + GAMBIT_WORD);
+	pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, variable, (void *)symbol));
+	if (pv_gambit_is_pointer(primitive) && !pv_map_get(&gambit->symbols, primitive))
+		pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, primitive, (void *)symbol));
+}
+
+const char *pv_gambit_global_name(struct pv_gambit *gambit, uint64_t key)
+{
+	if (!pv_map_get(&gambit->symbols, key) && !gambit->now.knows_globals) {
+		for (struct listing listing = {gambit}; next_symbol(&listing);)
+			note_symbol(gambit, listing.symbol);
+		gambit->now.knows_globals = true;
+	}
+	return pv_gambit_text(gambit, (uint64_t)pv_map_get(&gambit->symbols, key));
+}
+
+bool pv_gambit_is_interned(struct pv_gambit *gambit, const char *name)
+{
+	const char *kept = pv_gambit_string(gambit, "%s", name);
+	for (struct listing listing = {gambit}; next_symbol(&listing);)
+		if (pv_gambit_text(gambit, listing.symbol) == kept)
+			return true;
+	return false;
+}
+
+uint64_t pv_gambit_global_value(struct pv_gambit *gambit, uint64_t symbol)
+{
+	return pv_gambit_is(gambit, symbol, GAMBIT_SYMBOL, GAMBIT_SYMBOL_GLOBAL + 1)
+		       ? pv_gambit_word(gambit, pv_gambit_field(gambit, symbol, GAMBIT_SYMBOL_GLOBAL))
+		       : 0;
+}
