@@ -208,6 +208,15 @@ void pv_debug_info_each_function(struct pv_debug_info *info, pv_addr bias,
 	}
 }
 
+void pv_debug_info_each_label(struct pv_debug_info *info, pv_addr pc, pv_addr bias,
+			      pv_label_visitor *visit, void *context)
+{
+	const struct pv_unit *only = pc ? unit_at(info, pc) : NULL;
+	pv_vec_each(unit, &info->units)
+		if ((!pc || unit == only) && !pv_unit_each_label(unit, bias, visit, context))
+			return;
+}
+
 struct pv_error *pv_debug_info_line(struct pv_debug_info *info, const char *file, unsigned line,
 				    pv_addr bias, pv_addr_vec *addresses)
 {

@@ -17,6 +17,9 @@ void pv_debug_info_neighbours(struct pv_debug_info *info, pv_addr pc, pv_addr bi
 /* As `pv_symbols_each_function`, adding `bias` to each address. */
 void pv_debug_info_each_function(struct pv_debug_info *info, pv_addr bias,
 				 pv_function_visitor *visit, void *context);
+/* As `pv_symbols_each_label`, adding `bias` to each address. */
+void pv_debug_info_each_label(struct pv_debug_info *info, pv_addr pc, pv_addr bias,
+			      pv_label_visitor *visit, void *context);
 /* As `pv_symbols_line`, adding `bias` to each address. */
 struct pv_error *pv_debug_info_line(struct pv_debug_info *info, const char *file, unsigned line,
 				    pv_addr bias, pv_addr_vec *addresses);

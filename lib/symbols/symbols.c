@@ -375,6 +375,15 @@ void pv_symbols_each_function(struct pv_symbols *symbols, pv_function_visitor *v
 		pv_debug_info_each_function(program->info, program->bias, visit, context);
 }
 
+void pv_symbols_each_label(struct pv_symbols *symbols, pv_addr pc, pv_label_visitor *visit,
+			   void *context)
+{
+	struct module *module = pc ? module_at(symbols, pc) : program_of(symbols);
+	if (module && info_of(module))
+		pv_debug_info_each_label(module->info, pc ? pc - module->bias : 0, module->bias,
+					 visit, context);
+}
+
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses)
 {

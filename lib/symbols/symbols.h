@@ -106,6 +106,16 @@ void pv_symbols_neighbours(struct pv_symbols *symbols, pv_addr pc, pv_addr entri
 typedef bool pv_function_visitor(void *context, const struct pv_source *function);
 void pv_symbols_each_function(struct pv_symbols *symbols, pv_function_visitor *visit,
 			      void *context);
+/* A label in a C function. Its file and line are where it is declared, or NULL and 0. */
+struct pv_label {
+	const char *name, *file;
+	unsigned line;
+	pv_addr address;
+};
+typedef bool pv_label_visitor(void *context, const struct pv_label *label);
+/* Those of the unit that has `pc`, or for 0 all of the program's own, until `visit` is false. */
+void pv_symbols_each_label(struct pv_symbols *symbols, pv_addr pc, pv_label_visitor *visit,
+			   void *context);
 /* Appends the address at which each stretch of code for FILE:LINE starts. FILE is a path suffix. */
 struct pv_error *pv_symbols_line(struct pv_symbols *symbols, const char *file, unsigned line,
 				 pv_addr_vec *addresses);

@@ -56,6 +56,8 @@ const struct pv_function *pv_unit_function(struct pv_unit *unit, pv_addr pc);
 void pv_block_lines(const struct pv_unit *unit, Dwarf_Die block, struct pv_stretch *stretch);
 const struct pv_stretch *pv_unit_stretch(struct pv_unit *unit, pv_addr pc);
 const struct pv_line_row *pv_unit_row(struct pv_unit *unit, pv_addr pc);
+/* Adds `bias` to each address. False if it ended early. */
+bool pv_unit_each_label(struct pv_unit *unit, pv_addr bias, pv_label_visitor *visit, void *context);
 /* As `pv_symbols_line`, adding `bias` to each address. */
 struct pv_error *pv_unit_line(struct pv_unit *unit, const char *file, unsigned line, pv_addr bias,
 			      pv_addr_vec *addresses);
