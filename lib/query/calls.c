@@ -82,6 +82,10 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 			       json_t *document)
 {
 	uint64_t limit = DEFAULT_LIMIT;
+	struct pv_runtime *runtime;
+	if ((pv_request_option(request, "count") || is_by(request, "time")) &&
+	    pv_succeeded(pv_session_runtime(session, &runtime)) && runtime->why_no_calls)
+		return pv_error(PV_ERR_UNSUPPORTED, "%s", runtime->why_no_calls);
 	PV_TRY(pv_request_number(request, "limit", &limit));
 	PV_TRY(pv_json_add(document, json_pack("{so sn}", "limit",
 					       pv_json_count(PV_MIN(limit, INT64_MAX)), "by")));

@@ -170,8 +170,10 @@ struct pv_collection {
 	bool is_untold;	     /* only `number` is known: the figures show only at its very end */
 	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
 	uint64_t live_bytes, copied_bytes;
+	/* Of `live_bytes`: not objects. If it is not 0, the rest may still be a little high. */
+	uint64_t overhead_bytes;
 	uint64_t allocated_bytes; /* since the one before */
-	/* If not 0, `allocated_bytes` and `copied_bytes` are to be worked out from these sums. */
+	/* If not 0, `allocated_bytes` or `copied_bytes` is to be worked out from its sum. */
 	uint64_t allocated_so_far, copied_so_far;
 	/* Where old garbage is freed bit by bit: how much has been, since the program began. */
 	uint64_t swept_bytes;
@@ -267,7 +269,10 @@ struct pv_runtime_ops {
 	 */
 	struct pv_error *(*find_function)(struct pv_runtime *runtime, const char *name,
 					  bool own_only, struct pv_function_entry *entry);
-	/* Appends every function that has this name, or is in the module that has. May add none. */
+	/*
+	 * Appends every function that has this name, or is in the module that has. May add none.
+	 * NULL with `why_no_calls`.
+	 */
 	struct pv_error *(*list_functions)(struct pv_runtime *runtime, const char *name,
 					   pv_function_entry_vec *entries);
 
@@ -343,6 +348,8 @@ struct pv_runtime_ops {
 
 	/* Whether a function only passes its caller's call on to another. May be NULL. */
 	bool (*is_go_between)(struct pv_runtime *runtime, const struct pv_symbol *function);
+	/* Whether the roots would likely be more exact an instant later. May be NULL. */
+	bool (*is_unsteady)(struct pv_runtime *runtime);
 };
 
 /* The first member of each runtime. */
@@ -353,8 +360,10 @@ struct pv_runtime {
 	struct pv_symbols *symbols;
 	/* An object's header, whose store makes it, is this many bytes before its address. */
 	unsigned header_offset;
-	/* Advice for when places have no lines, or only rough ones; else NULL. */
+	/* Advice for when places have no lines, or only rough ones; else NULL. It may come to be set
+	 * as such a place is met. */
 	const char *lines_advice;
+	const char *why_no_calls;   /* sentences, if calls can be neither counted nor timed */
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */
 	const char *warning;	    /* for every answer, or NULL */
 	bool is_partial;	    /* every answer is, for that reason */

@@ -151,9 +151,9 @@ struct pv_error *pv_seek_peak(struct pv_survey *survey, struct pv_session_moment
 				"Memory outside the heap was handed out too often to be counted "
 				"from gc:%" PRIu64 " on, so a later heap may hold more.",
 				survey->external.uncounted_from);
+		PV_TRY(entry->is_rough ? walk(survey, entry) : go_to(survey, entry));
 		moment->gc = (int64_t)entry->gc;
 		moment->live_bytes = (int64_t)entry->bound;
-		PV_TRY(go_to(survey, entry));
 		return pv_warn_of_late_growth(survey);
 	}
 	moment->name = survey->shuts_down ? "exit" : "end";

@@ -55,7 +55,8 @@ struct pv_error *pv_session_profile(struct pv_session *session, struct pv_profil
 		options.announce = announce;
 		options.context = session;
 	}
+	PV_TRY(pv_profile_take(&profiler));
 	if (profiler.tracer.runtime->lines_advice)
 		pv_session_warn(session, "%s", profiler.tracer.runtime->lines_advice);
-	return pv_profile_take(&profiler);
+	return NULL;
 }

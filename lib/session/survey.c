@@ -46,6 +46,7 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 	survey->last_figure = last.live_bytes;
 	if (last.sweep_lag)
 		discount_swept(survey, &last);
+	last.live_bytes -= PV_MIN(last.live_bytes, last.overhead_bytes);
 	last.live_bytes += survey->external.bytes;
 	last.is_full &= !survey->external.bytes;
 	if (survey->candidates.count && last.live_bytes <= survey->best)
@@ -58,7 +59,8 @@ static struct pv_error *add_candidate(struct pv_survey *survey)
 				     .young = last.young_bytes,
 				     .bound = last.live_bytes,
 				     .in_heap = survey->last_figure,
-				     .settled = last.is_full};
+				     .settled = last.is_full,
+				     .is_rough = last.overhead_bytes};
 	if (!pv_vec_push(&survey->candidates, entry))
 		return pv_error_no_memory();
 	size_t count = survey->candidates.count;

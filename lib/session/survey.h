@@ -16,6 +16,7 @@ struct pv_candidate {
 	uint64_t bound;	  /* on the live bytes */
 	uint64_t in_heap; /* a bound on those of them that a walk has to read */
 	bool settled;	  /* the bound is the live bytes */
+	bool is_rough;	  /* or is so near that only the peak is worth a walk */
 };
 
 /* How far a run has come. */

@@ -14,6 +14,7 @@
 #define LONGEST_NAP_NS 50000000
 /* With pauses that double up to the longest nap, these tries span about ten seconds. */
 #define CAPTURE_TRIES 200
+#define STEADYING_TRIES 8 /* of those, for a moment at which the roots are exact */
 
 /* Fields of /proc/N/stat, counting from 1. */
 enum {
@@ -74,6 +75,13 @@ static bool is_collecting(struct pv_session *session)
 	       pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_COLLECTING;
 }
 
+static bool is_unsteady(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	return pv_succeeded(pv_session_runtime(session, &runtime)) && runtime->ops->is_unsteady &&
+	       runtime->ops->is_unsteady(runtime);
+}
+
 /* Its symbols are read while it runs. One that is caught in mid-collection may run on, too. */
 struct pv_error *pv_session_capture(struct pv_session *session)
 {
@@ -81,9 +89,11 @@ struct pv_error *pv_session_capture(struct pv_session *session)
 	struct pv_runtime *runtime;
 	useconds_t pause = 1000;
 	pv_error_free(pv_session_runtime(session, &runtime));
-	for (int tries = 1;; tries++) {
+	for (int tries = 1, unsteady = 0;; tries++) {
 		PV_TRY(pv_process_stop(target));
-		if (tries == CAPTURE_TRIES || !is_collecting(session))
+		if (tries == CAPTURE_TRIES ||
+		    (!is_collecting(session) &&
+		     (!is_unsteady(session) || ++unsteady == STEADYING_TRIES)))
 			return pv_process_copy(target, session->progress);
 		pv_process_resume(target);
 		PV_TRY(pv_progress_tick(session->progress, "Waiting for a collection to end", 0,
