@@ -32,11 +32,19 @@ struct round {
 	size_t end;				   /* of this window's part of `pending` */
 };
 
+/* An interpreter runs many lines with one instruction. */
+static uint64_t hash_place(const struct pv_place *place)
+{
+	return pv_scramble(pv_scramble(place->pc + ((uint64_t)place->line << 48)) +
+			   (uintptr_t)place->function) +
+	       (uintptr_t)place->file;
+}
+
 static uint64_t hash_birth(const struct pv_verdict *verdict, size_t frames, uint64_t type)
 {
-	uint64_t hash = pv_scramble(type + verdict->place.pc * 2 + !verdict->thunk);
+	uint64_t hash = pv_scramble(type + hash_place(&verdict->place) * 2 + !verdict->thunk);
 	for (size_t i = 0; i < frames; i++)
-		hash = pv_scramble(hash + verdict->stack.items[i].pc * 2 +
+		hash = pv_scramble(hash + hash_place(&verdict->stack.items[i]) * 2 +
 				   !verdict->stack.items[i].thunk);
 	return hash;
 }

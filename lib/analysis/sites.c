@@ -49,9 +49,10 @@ static int compare_sites(const struct member *a, const struct member *b)
 		return compare_names(a->name, b->name);
 	if (!x || !y)
 		return COMPARE(x != NULL, y != NULL);
-	if (a->by_pc || x == y)
-		return COMPARE(x->pc, y->pc);
-	int order = COMPARE(a->sample->blame != NULL, b->sample->blame != NULL);
+	if (x == y)
+		return 0;
+	int order = a->by_pc ? COMPARE(x->pc, y->pc)
+			     : COMPARE(a->sample->blame != NULL, b->sample->blame != NULL);
 	order = order ? order : COMPARE(x->line, y->line);
 	order = order ? order : compare_names(x->file, y->file);
 	order = order ? order : compare_names(x->function, y->function);
