@@ -131,6 +131,10 @@ struct pv_error *pv_account_take(struct pv_graph *graph, struct pv_account *acco
 	*account = (struct pv_account){.heap_bytes = usage.heap_bytes,
 				       .returned_bytes = usage.returned_bytes,
 				       .allocated_bytes = usage.allocated_bytes};
+	account->differences[PV_DIFFERENCE_RESERVE] = (int64_t)usage.counted.reserve;
+	account->differences[PV_DIFFERENCE_STACK] = (int64_t)usage.counted.stack;
+	account->differences[PV_DIFFERENCE_LINKS] = (int64_t)usage.counted.links;
+	account->differences[PV_DIFFERENCE_REQUESTED] = (int64_t)usage.counted.requested;
 	if (!error)
 		error = book_all(graph, &usage, account);
 	pv_vec_deinit(&usage.regions);

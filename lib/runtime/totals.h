@@ -18,12 +18,23 @@ struct pv_generation_totals {
 	int64_t cpu_ns, elapsed_ns, longest_ns;
 };
 
-#define PV_MAX_COUNTERS 16
+#define PV_MAX_COUNTERS 24
+
+/* A runtime may ask the kernel for a figure each time, and so not have it. */
+enum pv_counted {
+	PV_COUNTED_BY_RUNTIME,
+	PV_COUNTED_USER_NS,
+	PV_COUNTED_SYSTEM_NS,
+	PV_COUNTED_ELAPSED_NS,
+	PV_COUNTED_MINOR_FAULTS,
+	PV_COUNTED_MAJOR_FAULTS
+};
 
 /* A figure that the runtime gives its own programs, by the name that it has there. */
 struct pv_counter {
 	char name[32]; /* empty past the last */
 	uint64_t value;
+	enum pv_counted source; /* any but the first means that `value` is not known */
 };
 
 /* Up to the end of the last collection, or of the run once the runtime has shut down. */
@@ -31,6 +42,8 @@ struct pv_totals {
 	uint64_t collections, allocated_bytes, copied_bytes;
 	uint64_t max_live_bytes; /* after a full collection */
 	bool lacks_max_live;
+	bool lacks_sums; /* `copied_bytes` and the maxima are known only from every collection's own
+			  */
 	uint64_t max_heap_bytes;
 	size_t generation_count;
 	/* The last has any older ones too. All are 0 once the runtime has shut down. */

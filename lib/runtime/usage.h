@@ -31,6 +31,10 @@ struct pv_usage {
 	uint64_t heap_bytes;
 	uint64_t returned_bytes;  /* given back to the system since the heap was at its largest */
 	uint64_t allocated_bytes; /* up to the last collection */
+	/* What that collection's figure for live bytes has in it that is in no object. */
+	struct {
+		uint64_t reserve, stack, links, requested;
+	} counted;
 };
 
 #endif

@@ -20,8 +20,10 @@ static void work_out_amounts(const pv_collection_vec *history, struct pv_collect
 	if (!last->allocated_so_far)
 		return;
 	last->allocated_so_far = PV_MAX(last->allocated_so_far, before->allocated_so_far);
-	last->copied_so_far = PV_MAX(last->copied_so_far, before->copied_so_far);
 	last->allocated_bytes = last->allocated_so_far - before->allocated_so_far;
+	if (!last->copied_so_far && last->copied_bytes)
+		return;
+	last->copied_so_far = PV_MAX(last->copied_so_far, before->copied_so_far);
 	last->copied_bytes = last->copied_so_far - before->copied_so_far;
 }
 
@@ -171,8 +173,15 @@ static void add_up(const pv_collection_vec *history, int64_t end_ns, struct pv_t
 			sums->elapsed_ns < 0 ? -1 : PV_MAX(sums->longest_ns, row->elapsed_ns);
 		add_time(&paused_ns, row->elapsed_ns);
 		last_end_ns = row->end_ns;
+		if (!totals->lacks_sums)
+			continue;
+		totals->copied_bytes += row->copied_bytes;
+		totals->max_live_bytes = PV_MAX(totals->max_live_bytes, row->live_bytes);
+		totals->max_heap_bytes = PV_MAX(totals->max_heap_bytes, row->heap_bytes);
 	}
-	if (totals->total.elapsed_ns >= 0)
+	if (totals->lacks_sums)
+		totals->lacks_sums = totals->lacks_max_live = false;
+	if (totals->total.elapsed_ns >= 0 || (end_ns < 0 && last_end_ns < 0 && paused_ns >= 0))
 		return;
 	totals->total.elapsed_ns = end_ns < 0 ? last_end_ns : end_ns;
 	totals->collector.elapsed_ns = paused_ns;
@@ -188,7 +197,11 @@ struct pv_error *pv_session_totals(struct pv_session *session, struct pv_session
 	PV_TRY(pv_session_history(session, &history));
 	if (history)
 		add_up(history, -1, &totals->runtime);
-	totals->process = pv_session_is_process(session) ? pv_process_times(session) : PV_NO_TIMES;
+	struct pv_kernel_counts counts = pv_process_counts(session);
+	totals->process = counts.times;
+	if (session->host.timeline && pv_needs_kernel_counts(&totals->runtime))
+		PV_TRY(and_come_back(session, pv_recall_kernel_counts, &counts));
+	pv_add_kernel_counts(&counts, &totals->runtime);
 	return NULL;
 }
 
@@ -198,6 +211,7 @@ struct pv_error *pv_session_run_totals(struct pv_session *session, struct pv_ses
 	PV_TRY(pv_session_history(session, &history));
 	*totals = session->run_totals;
 	add_up(&session->history, totals->process.elapsed_ns, &totals->runtime);
+	pv_add_kernel_counts(&(struct pv_kernel_counts){totals->process, -1, -1}, &totals->runtime);
 	return NULL;
 }
 

@@ -77,7 +77,19 @@ struct pv_error *pv_recall_moment(struct pv_session *session, const char *moment
 void pv_forget_program(struct pv_session *session);
 /* Makes the target a copy of the process as it now is. */
 struct pv_error *pv_session_capture(struct pv_session *session);
-struct pv_times pv_process_times(const struct pv_session *session);
+/* Each is -1 if unknown. */
+struct pv_kernel_counts {
+	struct pv_times times;
+	int64_t minor_faults, major_faults;
+};
+#define PV_NO_KERNEL_COUNTS ((struct pv_kernel_counts){PV_NO_TIMES, -1, -1})
+
+/* Of a process that the session has opened, or that the debugger it lives in is tracing. */
+struct pv_kernel_counts pv_process_counts(const struct pv_session *session);
+/* kernel_counts.c. The first goes back to when the program last asked for its own. */
+struct pv_error *pv_recall_kernel_counts(struct pv_session *session, void *counts);
+bool pv_needs_kernel_counts(const struct pv_totals *totals);
+void pv_add_kernel_counts(const struct pv_kernel_counts *counts, struct pv_totals *totals);
 
 /* Runs forward to the end of a collection. */
 struct pv_error *pv_run_to_collection(struct pv_session *session, uint64_t number);

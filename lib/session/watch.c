@@ -19,6 +19,8 @@
 /* Fields of /proc/N/stat, counting from 1. */
 enum {
 	STATE_FIELD = 3,
+	MINOR_FAULTS_FIELD = 10,
+	MAJOR_FAULTS_FIELD = 12,
 	USER_FIELD = 14,
 	SYSTEM_FIELD = 15,
 	THREADS_FIELD = 20,
@@ -50,16 +52,37 @@ bool pv_session_is_process(const struct pv_session *session)
 	return session->origin == PV_ORIGIN_PROCESS;
 }
 
-struct pv_times pv_process_times(const struct pv_session *session)
+/* A debugger's thread may also be a core's or another machine's, with an unrelated number. */
+static int traced_process(const struct pv_session *session)
+{
+	char text[1024] = {0};
+	struct pv_thread thread;
+	if (session->origin != PV_ORIGIN_HOST || session->host.timeline ||
+	    !pv_succeeded(pv_target_thread(session->host.target, &thread)))
+		return 0;
+	snprintf(text, sizeof(text), "/proc/%" PRId64 "/status", thread.id);
+	int fd = open(text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	text[pv_read_at(fd, text, sizeof(text) - 1, 0)] = 0;
+	close(fd);
+	const char *tracer = strstr(text, "\nTracerPid:");
+	return tracer && strtol(strchr(tracer, ':') + 1, NULL, 10) == getpid() ? (int)thread.id : 0;
+}
+
+struct pv_kernel_counts pv_process_counts(const struct pv_session *session)
 {
 	int64_t fields[START_FIELD + 1], tick_ns = SECOND_NS / sysconf(_SC_CLK_TCK);
+	int pid = pv_session_is_process(session) ? session->pid : traced_process(session);
 	struct timespec now;
-	if (!read_status(session->pid, fields) || clock_gettime(CLOCK_BOOTTIME, &now))
-		return PV_NO_TIMES;
+	if (!pid || !read_status(pid, fields) || clock_gettime(CLOCK_BOOTTIME, &now))
+		return PV_NO_KERNEL_COUNTS;
 	int64_t age_ns = now.tv_sec * SECOND_NS + now.tv_nsec - fields[START_FIELD] * tick_ns;
-	return (struct pv_times){fields[USER_FIELD] * tick_ns, fields[SYSTEM_FIELD] * tick_ns,
+	struct pv_times times = {fields[USER_FIELD] * tick_ns, fields[SYSTEM_FIELD] * tick_ns,
 				 (fields[USER_FIELD] + fields[SYSTEM_FIELD]) * tick_ns,
 				 PV_MAX(age_ns, -1)};
+	return (struct pv_kernel_counts){times, fields[MINOR_FAULTS_FIELD],
+					 fields[MAJOR_FAULTS_FIELD]};
 }
 
 static struct pv_error *gone(void)
