@@ -21,10 +21,18 @@ static const char *const part_keys[PV_PART_COUNT] = {
 };
 
 static const char *const difference_keys[PV_DIFFERENCE_COUNT] = {
-	[PV_DIFFERENCE_GARBAGE] = "garbage",	     [PV_DIFFERENCE_PINNED] = "pinned",
-	[PV_DIFFERENCE_PADDING] = "padding",	     [PV_DIFFERENCE_COMPACT] = "compact",
-	[PV_DIFFERENCE_OPEN_PINNED] = "open_pinned", [PV_DIFFERENCE_NEW] = "new",
-	[PV_DIFFERENCE_EXTERNAL] = "external",	     [PV_DIFFERENCE_UNACCOUNTED] = "unaccounted",
+	[PV_DIFFERENCE_GARBAGE] = "garbage",
+	[PV_DIFFERENCE_PINNED] = "pinned",
+	[PV_DIFFERENCE_PADDING] = "padding",
+	[PV_DIFFERENCE_COMPACT] = "compact",
+	[PV_DIFFERENCE_OPEN_PINNED] = "open_pinned",
+	[PV_DIFFERENCE_NEW] = "new",
+	[PV_DIFFERENCE_EXTERNAL] = "external",
+	[PV_DIFFERENCE_UNACCOUNTED] = "unaccounted",
+	[PV_DIFFERENCE_RESERVE] = "reserve",
+	[PV_DIFFERENCE_STACK] = "stack",
+	[PV_DIFFERENCE_LINKS] = "links",
+	[PV_DIFFERENCE_REQUESTED] = "requested",
 };
 
 static json_t *ledger(const char *const *keys, const int64_t *bytes, size_t count)
@@ -61,7 +69,8 @@ static struct pv_error *add_account(const struct pv_account *account, uint64_t l
 				     "returned_bytes", pv_json_count(account->returned_bytes))));
 	return pv_json_add(
 		document,
-		json_pack("{so so so so}", "memory",
+		json_pack("{so so so so so}", "allocated_by_last_collection",
+			  pv_json_count(account->allocated_bytes), "memory",
 			  ledger(part_keys, account->parts, PV_PART_COUNT), "pinned",
 			  pinned_json(account), "last_collection",
 			  collected ? pv_collection_json(&account->last, NULL) : json_null(),

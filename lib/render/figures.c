@@ -22,7 +22,10 @@ static void add_time(struct pv_table *table, const json_t *object, const char *k
 
 static void add_size(struct pv_table *table, const json_t *object, const char *key)
 {
-	pv_write_size(pv_table_cell(table), pv_json_get_count(object, key));
+	if (json_is_integer(json_object_get(object, key)))
+		pv_write_size(pv_table_cell(table), pv_json_get_count(object, key));
+	else
+		pv_text_printf(pv_table_cell(table), "-");
 }
 
 static void write_generations(const json_t *generations, struct pv_text *out)
@@ -73,10 +76,13 @@ static void write_totals(const json_t *totals, const char *opening, struct pv_te
 	pv_write_counted(out, pv_json_get_count(totals, "collections"), "collection");
 	pv_text_printf(out, ", with ");
 	pv_write_size(out, pv_json_get_count(totals, "allocated_bytes"));
-	pv_text_printf(out, " allocated and ");
-	pv_write_size(out, pv_json_get_count(totals, "copied_bytes"));
-	pv_text_printf(out, " copied, in a heap of up to ");
-	pv_write_size(out, pv_json_get_count(totals, "max_heap_bytes"));
+	pv_text_printf(out, " allocated");
+	if (json_is_integer(json_object_get(totals, "copied_bytes"))) {
+		pv_text_printf(out, " and ");
+		pv_write_size(out, pv_json_get_count(totals, "copied_bytes"));
+		pv_text_printf(out, " copied, in a heap of up to ");
+		pv_write_size(out, pv_json_get_count(totals, "max_heap_bytes"));
+	}
 	pv_text_printf(out, ":\n");
 	write_generations(json_object_get(totals, "generations"), out);
 }

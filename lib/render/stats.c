@@ -17,7 +17,7 @@ static const struct term parts[] = {
 	{.key = "pinned", .meaning = "dead space in pinned blocks that something live holds"},
 	{.key = "compact", .meaning = "dead or unused space in live compact regions"},
 	{.key = "free", .meaning = "free blocks, not yet returned to the system"},
-	{.key = "collector", .meaning = "the collector's own blocks"},
+	{.key = "collector", .meaning = "the collector's own blocks, or its room to copy into"},
 	{.key = "descriptors", .meaning = "the table of blocks"},
 	{.key = "unaccounted", .meaning = "blocks that could not be read"},
 };
@@ -27,6 +27,10 @@ static const struct term differences[] = {
 	{.key = "pinned", .meaning = "dead or padding in pinned blocks"},
 	{.key = "padding", .meaning = "around large objects"},
 	{.key = "compact", .meaning = "dead or unused in compact regions"},
+	{.key = "reserve", .meaning = "room to copy into, as all that moves is counted twice"},
+	{.key = "stack", .meaning = "the running stack"},
+	{.key = "links", .meaning = "the collector's links between its copies"},
+	{.key = "requested", .meaning = "for the large object that it was to make room for"},
 	{.key = "open_pinned", .meaning = "live in pinned blocks that are still being filled"},
 	{.key = "new", .meaning = "live, and allocated since"},
 	{.key = "external", .meaning = "live, and outside the heap"},
@@ -122,7 +126,7 @@ static void write_difference(const json_t *document, struct pv_text *out)
 	pv_text_printf(out, "\nCollection %" PRIu64 ", a %s one, came after ",
 		       pv_json_get_count(last, "gc"),
 		       json_is_true(json_object_get(last, "major")) ? "major" : "minor");
-	pv_write_size(out, pv_json_get_count(document, "allocated_bytes"));
+	pv_write_size(out, pv_json_get_count(document, "allocated_by_last_collection"));
 	pv_text_printf(out, " of allocation. The runtime counted ");
 	pv_write_count(out, pv_json_get_count(last, "live_bytes"));
 	pv_text_printf(out, " live bytes:\n");
@@ -152,7 +156,10 @@ static void write_counters(const json_t *counters, struct pv_text *out)
 	pv_text_printf(out, "\nBy the runtime's own names:\n");
 	json_object_foreach((json_t *)counters, name, value) {
 		pv_text_printf(pv_table_cell(&table), "%s", name);
-		pv_write_count(pv_table_cell(&table), (uint64_t)json_integer_value(value));
+		if (json_is_integer(value))
+			pv_write_count(pv_table_cell(&table), (uint64_t)json_integer_value(value));
+		else
+			pv_text_printf(pv_table_cell(&table), "-");
 	}
 	pv_table_finish(&table, out);
 }
