@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/gambit/detect.h"
 #include "runtime/ghc/detect.h"
 #include "runtime/ocaml/detect.h"
 #include "runtime/ocaml/safe_point.h"
@@ -24,6 +25,7 @@ static const struct {
 } runtimes[] = {
 	{"Haskell", pv_ghc_detect, NULL, {"GHCRTS", "libHSrts"}},
 	{"OCaml", pv_ocaml_detect, pv_ocaml_safe_point, {"OCAMLRUNPARAM", "libasmrun"}},
+	{"Scheme", pv_gambit_detect, NULL, {"libgambit.so", "___gstate0"}},
 };
 
 struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *symbols,
