@@ -34,7 +34,6 @@ enum pv_counted {
 struct pv_counter {
 	char name[32]; /* empty past the last */
 	uint64_t value;
-	enum pv_counted source; /* any but the first means that `value` is not known */
 };
 
 /* Up to the end of the last collection, or of the run once the runtime has shut down. */
@@ -50,6 +49,8 @@ struct pv_totals {
 	struct pv_generation_totals generations[PV_MAX_GENERATIONS];
 	struct pv_times mutator, collector, total;
 	struct pv_counter counters[PV_MAX_COUNTERS];
+	/* Any but the first means that the counter's value is not known. */
+	enum pv_counted sources[PV_MAX_COUNTERS];
 };
 
 #endif

@@ -49,7 +49,7 @@ struct pv_error *pv_recall_kernel_counts(struct pv_session *session, void *conte
 bool pv_needs_kernel_counts(const struct pv_totals *totals)
 {
 	for (size_t i = 0; i < PV_MAX_COUNTERS; i++)
-		if (totals->counters[i].source != PV_COUNTED_BY_RUNTIME)
+		if (totals->sources[i] != PV_COUNTED_BY_RUNTIME)
 			return true;
 	return false;
 }
@@ -65,10 +65,10 @@ void pv_add_kernel_counts(const struct pv_kernel_counts *counts, struct pv_total
 		[PV_COUNTED_MAJOR_FAULTS] = counts->major_faults,
 	};
 	for (size_t i = 0; i < PV_MAX_COUNTERS; i++) {
-		struct pv_counter *counter = &totals->counters[i];
-		if (counter->source >= PV_COUNT(values) || values[counter->source] < 0)
+		enum pv_counted source = totals->sources[i];
+		if (source >= PV_COUNT(values) || values[source] < 0)
 			continue;
-		counter->value = (uint64_t)values[counter->source];
-		counter->source = PV_COUNTED_BY_RUNTIME;
+		totals->counters[i].value = (uint64_t)values[source];
+		totals->sources[i] = PV_COUNTED_BY_RUNTIME;
 	}
 }
