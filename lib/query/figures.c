@@ -71,7 +71,7 @@ static json_t *counters_json(const struct pv_totals *totals)
 		const struct pv_counter *counter = &totals->counters[i];
 		if (json_object_setn_new(
 			    object, counter->name, strnlen(counter->name, sizeof(counter->name)),
-			    counter->source ? json_null() : pv_json_count(counter->value))) {
+			    totals->sources[i] ? json_null() : pv_json_count(counter->value))) {
 			json_decref(object);
 			return NULL;
 		}

@@ -107,7 +107,7 @@ struct pv_error *pv_gambit_backtrace(struct pv_runtime *runtime, const struct pv
 				     size_t limit, pv_place_vec *frames)
 {
 	struct pv_gambit *gambit = pv_gambit_enter(runtime);
-	struct backtrace trace = {gambit, frames, limit};
+	struct backtrace trace = {.gambit = gambit, .frames = frames, .room = limit};
 	const struct pv_gambit_running *running = pv_gambit_running_in(gambit, thread);
 	if (running)
 		add_frames(&trace, running);

@@ -14,7 +14,10 @@ static struct pv_error *whole_buffer(struct pv_runtime *runtime, pv_addr address
 	uint64_t header = pv_gambit_header(gambit, address), bytes = pv_gambit_bytes(header);
 	*found = pv_gambit_kind(header) != GAMBIT_TAG_SUBTYPED &&
 		 shape(runtime, pv_gambit_subtype(header)) == PV_SHAPE_BUFFER;
-	*slice = (struct pv_slice){pv_gambit_slot(address, 0), bytes, address, bytes};
+	*slice = (struct pv_slice){.data = pv_gambit_slot(address, 0),
+				   .used = bytes,
+				   .buffer = address,
+				   .held = bytes};
 	return pv_gambit_leave(gambit, NULL);
 }
 

@@ -74,15 +74,17 @@ static struct pv_error *explore(struct pv_gambit *gambit, const char *version)
 	struct pv_runtime *runtime = &gambit->runtime;
 	const char *flaw = pv_gambit_find_landmarks(gambit);
 	if (flaw)
-		return pv_error(PV_ERR_UNSUPPORTED,
-				"This build of Gambit %s is not supported: %s. Use Debian 12's gambc, "
-				"which is " SUPPORTED ".",
-				version, flaw);
+		return pv_error(
+			PV_ERR_UNSUPPORTED,
+			"This build of Gambit %s is not supported: %s. Use Debian 12's gambc, "
+			"which is " SUPPORTED ".",
+			version, flaw);
 	pv_gambit_add_plain_types(gambit);
 	runtime->name = pv_gambit_string(gambit, "Gambit %s", version);
-	runtime->why_no_calls = "Gambit compiles a whole module into one C function, whose procedures "
-				"jump to each other, so calls can be neither counted nor timed. "
-				"`calls --by bytes` works.";
+	runtime->why_no_calls =
+		"Gambit compiles a whole module into one C function, whose procedures "
+		"jump to each other, so calls can be neither counted nor timed. "
+		"`calls --by bytes` works.";
 	if (!strcmp(version, SUPPORTED))
 		return NULL;
 	runtime->assumed_layout = SUPPORTED;
@@ -128,7 +130,8 @@ struct pv_error *pv_gambit_detect(struct pv_target *target, struct pv_symbols *s
 	if (!pv_symbols_find(symbols, "___setup_params_reset", &symbol))
 		return needs_library(symbols)
 			       ? pv_error(PV_ERR_HEAP_UNAVAILABLE,
-					  "Gambit's runtime is in libgambit, which is not loaded, so "
+					  "Gambit's runtime is in libgambit, which is not loaded, "
+					  "so "
 					  "there is no heap yet. Let the program run further.")
 			       : NULL;
 	uint32_t number = pv_gambit_find_version(symbols);
@@ -137,7 +140,8 @@ struct pv_error *pv_gambit_detect(struct pv_target *target, struct pv_symbols *s
 			 number % 1000);
 	if (assumed && strcmp(assumed, SUPPORTED) != 0)
 		return pv_error(PV_ERR_USAGE,
-				"For Gambit, --assume-layout takes " SUPPORTED ", not \"%s\".", assumed);
+				"For Gambit, --assume-layout takes " SUPPORTED ", not \"%s\".",
+				assumed);
 	if (assumed || number == GAMBIT_VERSION)
 		return create(target, symbols, version, runtime);
 	return pv_error(PV_ERR_UNSUPPORTED,

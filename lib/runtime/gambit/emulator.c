@@ -72,7 +72,8 @@ value_t pv_gambit_peek(const struct pv_gambit_emulator *emulator, pv_addr addres
 static struct pv_gambit_cell *use_cell(struct pv_gambit_emulator *emulator, pv_addr address)
 {
 	if (!pv_gambit_cell_at(emulator, address)) {
-		struct pv_gambit_cell cell = {address, pv_gambit_peek(emulator, address)};
+		struct pv_gambit_cell cell = {.address = address,
+					      .value = pv_gambit_peek(emulator, address)};
 		if (!pv_vec_push(&emulator->cells, cell) ||
 		    !pv_map_put(&emulator->cell_numbers, address, (void *)emulator->cells.count))
 			pv_memory_fail(emulator->memory, pv_error_no_memory());
@@ -112,8 +113,9 @@ static value_t part_of(value_t whole, unsigned shift, unsigned bits)
 static value_t merged(value_t whole, value_t part, unsigned shift, unsigned bits)
 {
 	uint64_t mask = mask_of(bits) << shift;
-	return bits >= 64 ? part
-			  : computed((whole.bits & ~mask) | (part.bits << shift & mask), whole, part);
+	return bits >= 64
+		       ? part
+		       : computed((whole.bits & ~mask) | (part.bits << shift & mask), whole, part);
 }
 
 static value_t load(struct pv_gambit_emulator *emulator, value_t address, unsigned bits)
@@ -249,8 +251,9 @@ static bool holds(struct work *work)
 	const struct pv_gambit_flags *flags = &emulator->flags;
 	const unsigned parity = 5, test = work->instruction.opcode >> 1 & 7;
 	bool is_less = flags->sign != flags->overflow;
-	const bool tests[] = {flags->overflow, flags->carry, flags->zero, flags->carry || flags->zero,
-			      flags->sign,     false,	     is_less,	  is_less || flags->zero};
+	const bool tests[] = {
+		flags->overflow, flags->carry, flags->zero, flags->carry || flags->zero,
+		flags->sign,	 false,	       is_less,	    is_less || flags->zero};
 	if (flags->is_unknown || test == parity)
 		return pv_scramble(++emulator->guesses) >> 40 & 1;
 	return tests[test] != (work->instruction.opcode & 1);
@@ -364,7 +367,8 @@ static bool do_move(struct work *work)
 	case ZYDIS_MNEMONIC_CDQE:
 		value = get(work, 1, 0);
 		put(work, 0, 0,
-		    computed((uint64_t)with_sign(value.bits, work->operands[1].size), value, value));
+		    computed((uint64_t)with_sign(value.bits, work->operands[1].size), value,
+			     value));
 		return true;
 	case ZYDIS_MNEMONIC_NOT:
 		value = get(work, 0, 0);
@@ -475,7 +479,7 @@ static enum pv_gambit_step jump(struct work *work)
 
 enum pv_gambit_step pv_gambit_emulate(struct pv_gambit_emulator *emulator)
 {
-	struct work work = {emulator};
+	struct work work = {.emulator = emulator};
 	uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	size_t size = pv_memory_read(emulator->memory, emulator->pc, code, sizeof(code));
 	ZydisDecoder decoder;

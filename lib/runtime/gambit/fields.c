@@ -128,8 +128,8 @@ struct pv_error *pv_gambit_scalars(struct pv_runtime *runtime, const struct pv_o
 	if (subtype == GAMBIT_FRAME)
 		return pv_gambit_leave(gambit, NULL);
 	if (subtype >= GAMBIT_STRING && subtype < GAMBIT_FLONUM) {
-		struct pv_scalar length = {"length",
-					   pv_gambit_bytes(header) / pv_gambit_element_size(subtype)};
+		struct pv_scalar length = {"length", pv_gambit_bytes(header) /
+							     pv_gambit_element_size(subtype)};
 		pv_gambit_allocated(gambit, pv_vec_push(scalars, length));
 	}
 	for (uint64_t end = pv_gambit_value_fields(header, &first);

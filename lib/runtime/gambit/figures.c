@@ -90,35 +90,42 @@ static uint64_t allocated_bytes(struct pv_gambit *gambit)
 			   (pv_gambit_state(gambit, GAMBIT_STACK_START) - fp);
 	uint64_t still = GAMBIT_AT(pv_gambit_state(gambit, GAMBIT_STILL_WORDS) +
 				   pv_gambit_state(gambit, GAMBIT_DEFERRED_STILL_WORDS));
-	return rounded(real_at(gambit, GAMBIT_ALLOCATED_LESS_OCCUPIED) + (double)(2 * movable + still));
+	return rounded(real_at(gambit, GAMBIT_ALLOCATED_LESS_OCCUPIED) +
+		       (double)(2 * movable + still));
 }
 
 /* In the order of `##process-statistics`, without the two that only measure its own cost. */
 static void add_counters(struct pv_gambit *gambit, struct pv_totals *totals)
 {
 	struct pv_times all = totals->collector, last = times_at(gambit, GAMBIT_LAST_TIMES);
-	const struct pv_counter counters[] = {
-		{"user_ns", 0, PV_COUNTED_USER_NS},
-		{"system_ns", 0, PV_COUNTED_SYSTEM_NS},
-		{"real_ns", 0, PV_COUNTED_ELAPSED_NS},
-		{"gc_user_ns", (uint64_t)all.user_ns},
-		{"gc_system_ns", (uint64_t)all.system_ns},
-		{"gc_real_ns", (uint64_t)all.elapsed_ns},
-		{"collections", totals->collections},
-		{"allocated_bytes", totals->allocated_bytes},
-		{"minor_faults", 0, PV_COUNTED_MINOR_FAULTS},
-		{"major_faults", 0, PV_COUNTED_MAJOR_FAULTS},
-		{"last_gc_user_ns", (uint64_t)last.user_ns},
-		{"last_gc_system_ns", (uint64_t)last.system_ns},
-		{"last_gc_real_ns", (uint64_t)last.elapsed_ns},
-		{"last_gc_heap_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_HEAP)},
-		{"last_gc_allocated_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_ALLOCATED)},
-		{"last_gc_live_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_LIVE)},
-		{"last_gc_movable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_MOVABLE)},
-		{"last_gc_unmovable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_STILL)},
+	const struct {
+		struct pv_counter counter;
+		enum pv_counted source;
+	} rows[] = {
+		{{"user_ns", 0}, PV_COUNTED_USER_NS},
+		{{"system_ns", 0}, PV_COUNTED_SYSTEM_NS},
+		{{"real_ns", 0}, PV_COUNTED_ELAPSED_NS},
+		{.counter = {"gc_user_ns", (uint64_t)all.user_ns}},
+		{.counter = {"gc_system_ns", (uint64_t)all.system_ns}},
+		{.counter = {"gc_real_ns", (uint64_t)all.elapsed_ns}},
+		{.counter = {"collections", totals->collections}},
+		{.counter = {"allocated_bytes", totals->allocated_bytes}},
+		{{"minor_faults", 0}, PV_COUNTED_MINOR_FAULTS},
+		{{"major_faults", 0}, PV_COUNTED_MAJOR_FAULTS},
+		{.counter = {"last_gc_user_ns", (uint64_t)last.user_ns}},
+		{.counter = {"last_gc_system_ns", (uint64_t)last.system_ns}},
+		{.counter = {"last_gc_real_ns", (uint64_t)last.elapsed_ns}},
+		{.counter = {"last_gc_heap_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_HEAP)}},
+		{.counter = {"last_gc_allocated_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_ALLOCATED)}},
+		{.counter = {"last_gc_live_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_LIVE)}},
+		{.counter = {"last_gc_movable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_MOVABLE)}},
+		{.counter = {"last_gc_unmovable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_STILL)}},
 	};
-	_Static_assert(sizeof(counters) <= sizeof(totals->counters), "PV_MAX_COUNTERS is too low");
-	memcpy(totals->counters, counters, sizeof(counters));
+	_Static_assert(PV_COUNT(rows) <= PV_MAX_COUNTERS, "PV_MAX_COUNTERS is too low");
+	for (size_t i = 0; i < PV_COUNT(rows); i++) {
+		totals->counters[i] = rows[i].counter;
+		totals->sources[i] = rows[i].source;
+	}
 }
 
 struct pv_error *pv_gambit_totals(struct pv_runtime *runtime, struct pv_totals *totals)

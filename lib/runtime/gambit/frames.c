@@ -74,7 +74,8 @@ static struct pv_gambit_frame on_stack(struct pv_gambit *gambit,
 				       const struct pv_gambit_emulator *future, pv_addr fp,
 				       struct pv_gambit_value label)
 {
-	struct pv_gambit_frame frame = {PV_GAMBIT_ON_STACK, future, fp};
+	struct pv_gambit_frame frame = {
+		.footing = PV_GAMBIT_ON_STACK, .future = future, .address = fp};
 	describe(gambit, fp, label, &frame);
 	frame.base = fp + GAMBIT_AT(pv_gambit_aligned_slots(frame.size + RESERVED_WORDS));
 	if (fp % GAMBIT_WORD)
@@ -86,7 +87,8 @@ struct pv_gambit_frame pv_gambit_frame_from(struct pv_gambit *gambit,
 					    const struct pv_gambit_emulator *future,
 					    uint64_t pointer)
 {
-	struct pv_gambit_frame frame = {PV_GAMBIT_LOST, future, pv_gambit_untag(pointer)};
+	struct pv_gambit_frame frame = {
+		.footing = PV_GAMBIT_LOST, .future = future, .address = pv_gambit_untag(pointer)};
 	if (pointer == GAMBIT_VOID) {
 		frame.footing = PV_GAMBIT_AT_END;
 	} else if (pv_gambit_tag(pointer) == GAMBIT_TAG_FIXNUM) {

@@ -30,9 +30,9 @@ static const char *mangled(struct pv_gambit *gambit, const char *prefix, const c
 		else
 			pv_text_printf(&text, "_%" PRIx32 "_", code);
 	}
-	const char *kept =
-		pv_gambit_allocated(gambit, !text.failed) ? pv_gambit_string(gambit, "%s", text.data)
-							  : "";
+	const char *kept = pv_gambit_allocated(gambit, !text.failed)
+				   ? pv_gambit_string(gambit, "%s", text.data)
+				   : "";
 	pv_text_deinit(&text);
 	return kept;
 }
@@ -52,7 +52,8 @@ static bool try_label(void *context, const struct pv_label *label)
 static struct pv_error *find(struct pv_gambit *gambit, const char *name,
 			     struct pv_function_entry *entry)
 {
-	struct search search = {mangled(gambit, "___L0_", name), mangled(gambit, "___L_", name)};
+	struct search search = {.entry_name = mangled(gambit, "___L0_", name),
+				.body_name = mangled(gambit, "___L_", name)};
 	pv_symbols_each_label(gambit->runtime.symbols, 0, try_label, &search);
 	if (!search.count)
 		return pv_error(PV_ERR_NO_MOMENT,
@@ -62,9 +63,10 @@ static struct pv_error *find(struct pv_gambit *gambit, const char *name,
 				"there, and use gc:N.",
 				name);
 	if (search.count > 1)
-		return pv_error(PV_ERR_AMBIGUOUS,
-				"%u modules define %s. Use break:FILE:LINE for the one that you mean.",
-				search.count, name);
+		return pv_error(
+			PV_ERR_AMBIGUOUS,
+			"%u modules define %s. Use break:FILE:LINE for the one that you mean.",
+			search.count, name);
 	/* The C compiler may have moved or copied a body that lies elsewhere. */
 	bool has_body = search.body - search.entry <= LONGEST_PROLOGUE;
 	*entry = (struct pv_function_entry){has_body ? search.body : search.entry,

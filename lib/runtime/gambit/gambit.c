@@ -73,7 +73,8 @@ const char *pv_gambit_text(struct pv_gambit *gambit, uint64_t value)
 	uint64_t length = pv_gambit_bytes(pv_gambit_header(gambit, value)) / sizeof(uint32_t);
 	for (uint64_t i = 0; i < PV_MIN(length, LONGEST_TEXT); i++)
 		pv_gambit_write_character(
-			&text, pv_memory_field(&gambit->memory, pv_gambit_slot(value, 0) + 4 * i, 4));
+			&text,
+			pv_memory_field(&gambit->memory, pv_gambit_slot(value, 0) + 4 * i, 4));
 	pv_gambit_allocated(gambit, !text.failed);
 	const char *kept = pv_gambit_string(gambit, "%s", text.data ? text.data : "");
 	pv_text_deinit(&text);

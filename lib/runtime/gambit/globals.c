@@ -34,13 +34,14 @@ static void note_symbol(struct pv_gambit *gambit, uint64_t symbol)
 	uint64_t primitive = pv_gambit_word(gambit, variable + GAMBIT_WORD);
 	pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, variable, (void *)symbol));
 	if (pv_gambit_is_pointer(primitive) && !pv_map_get(&gambit->symbols, primitive))
-		pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, primitive, (void *)symbol));
+		pv_gambit_allocated(gambit,
+				    pv_map_put(&gambit->symbols, primitive, (void *)symbol));
 }
 
 const char *pv_gambit_global_name(struct pv_gambit *gambit, uint64_t key)
 {
 	if (!pv_map_get(&gambit->symbols, key) && !gambit->now.knows_globals) {
-		for (struct listing listing = {gambit}; next_symbol(&listing);)
+		for (struct listing listing = {.gambit = gambit}; next_symbol(&listing);)
 			note_symbol(gambit, listing.symbol);
 		gambit->now.knows_globals = true;
 	}
@@ -50,7 +51,7 @@ const char *pv_gambit_global_name(struct pv_gambit *gambit, uint64_t key)
 bool pv_gambit_is_interned(struct pv_gambit *gambit, const char *name)
 {
 	const char *kept = pv_gambit_string(gambit, "%s", name);
-	for (struct listing listing = {gambit}; next_symbol(&listing);)
+	for (struct listing listing = {.gambit = gambit}; next_symbol(&listing);)
 		if (pv_gambit_text(gambit, listing.symbol) == kept)
 			return true;
 	return false;
@@ -59,6 +60,7 @@ bool pv_gambit_is_interned(struct pv_gambit *gambit, const char *name)
 uint64_t pv_gambit_global_value(struct pv_gambit *gambit, uint64_t symbol)
 {
 	return pv_gambit_is(gambit, symbol, GAMBIT_SYMBOL, GAMBIT_SYMBOL_GLOBAL + 1)
-		       ? pv_gambit_word(gambit, pv_gambit_field(gambit, symbol, GAMBIT_SYMBOL_GLOBAL))
+		       ? pv_gambit_word(gambit,
+					pv_gambit_field(gambit, symbol, GAMBIT_SYMBOL_GLOBAL))
 		       : 0;
 }

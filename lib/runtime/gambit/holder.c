@@ -53,7 +53,7 @@ static void name_object(struct pv_gambit *gambit, pv_addr address, pv_addr slot,
 static struct pv_start root_with(struct pv_gambit *gambit, const struct pv_thread *collector,
 				 pv_addr slot)
 {
-	struct search search = {{gambit, try_root}, slot};
+	struct search search = {.roots = {.gambit = gambit, .visit = try_root}, .slot = slot};
 	/* The only place in the old half that it writes to is the stack. */
 	if (pv_gambit_section_at(gambit, slot))
 		return (struct pv_start){.sort = PV_GAMBIT_STACK};

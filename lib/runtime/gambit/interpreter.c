@@ -7,8 +7,8 @@
 #define RUNNER "##cprc-"
 #define CALLER "##subproblem-apply"
 #define DEEPEST_EXPRESSION 100000
-#define LINES 65536	/* a position is its line plus this many times its column */
-#define NODE_SLOTS 4	/* a runner keeps its node in one of the first of its frame */
+#define LINES 65536  /* a position is its line plus this many times its column */
+#define NODE_SLOTS 4 /* a runner keeps its node in one of the first of its frame */
 #define CAPTURED_SLOTS 4
 
 enum {
@@ -128,8 +128,8 @@ uint64_t pv_gambit_calling_node(struct pv_gambit *gambit, const struct pv_gambit
 		return 0;
 	for (unsigned slot = 1; slot <= NODE_SLOTS; slot++) {
 		uint64_t node = pv_gambit_word(gambit, frame->address - GAMBIT_AT(slot));
-		if (is_node(gambit, node, RUNNER "app", "-red") && pv_gambit_is_in_use(gambit, node) &&
-		    calls_compiled_code(gambit, node) &&
+		if (is_node(gambit, node, RUNNER "app", "-red") &&
+		    pv_gambit_is_in_use(gambit, node) && calls_compiled_code(gambit, node) &&
 		    is_within(gambit, node, pv_gambit_node_of_closure(gambit, callee)))
 			return node;
 	}

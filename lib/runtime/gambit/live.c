@@ -52,7 +52,8 @@ static void take_stock(struct search *search)
 	pv_vec_each(cell, &running->future.cells) {
 		if (is_scratch(search, cell->address) && cell->was_read)
 			note(search, &search->at_hand, pv_gambit_word(gambit, cell->address));
-		if (!is_scratch(search, cell->address) && cell->is_written && !cell->value.is_unknown)
+		if (!is_scratch(search, cell->address) && cell->is_written &&
+		    !cell->value.is_unknown)
 			use(search, cell->value.bits);
 	}
 	pv_vec_each(value, &running->future.followed)
@@ -76,7 +77,8 @@ static bool is_unborn(const struct search *search, uint64_t value)
 static bool is_object(struct pv_gambit *gambit, uint64_t value)
 {
 	uint64_t header = pv_gambit_word(gambit, pv_gambit_untag(value));
-	if (!pv_gambit_is_header(header) || !pv_gambit_is(gambit, value, pv_gambit_subtype(header), 0))
+	if (!pv_gambit_is_header(header) ||
+	    !pv_gambit_is(gambit, value, pv_gambit_subtype(header), 0))
 		return false;
 	return pv_gambit_kind(header) == GAMBIT_STILL
 		       ? pv_gambit_still_at(gambit, value) == pv_gambit_untag(value)
@@ -117,8 +119,9 @@ static void visit_used(struct search *search)
 		if (is_unborn(search, value))
 			use_fields(search, value);
 		else if (is_object(roots->gambit, value))
-			roots->visit(roots, (struct pv_start){pv_gambit_untag(value), PV_RANK_INTERNAL,
-							      PV_GAMBIT_REGISTER, value});
+			roots->visit(roots,
+				     (struct pv_start){pv_gambit_untag(value), PV_RANK_INTERNAL,
+						       PV_GAMBIT_REGISTER, value});
 	}
 }
 
@@ -130,18 +133,21 @@ static void visit_frame(struct search *search, const struct pv_gambit_frame *fra
 			continue;
 		pv_addr slot = frame->base - GAMBIT_AT(i);
 		struct pv_gambit_value value = pv_gambit_in_slot(roots->gambit, frame, i);
-		const struct pv_gambit_cell *cell = pv_gambit_cell_at(&search->running->future, slot);
+		const struct pv_gambit_cell *cell =
+			pv_gambit_cell_at(&search->running->future, slot);
 		bool is_new = cell && cell->is_written;
 		if (value.is_unknown || (is_new && !is_at_hand(search, value.bits)))
 			continue;
-		if (is_new && (is_unborn(search, value.bits) || !is_object(roots->gambit, value.bits))) {
+		if (is_new &&
+		    (is_unborn(search, value.bits) || !is_object(roots->gambit, value.bits))) {
 			use(search, value.bits);
 			continue;
 		}
 		pv_addr target = pv_gambit_target(roots->gambit, value.bits);
 		if (!target)
 			continue;
-		roots->visit(roots, (struct pv_start){target, PV_RANK_PROGRAM, PV_GAMBIT_STACK, slot});
+		roots->visit(roots,
+			     (struct pv_start){target, PV_RANK_PROGRAM, PV_GAMBIT_STACK, slot});
 		if (pv_map_get(&search->at_hand, value.bits))
 			note(search, &search->seen, value.bits);
 	}
@@ -157,7 +163,9 @@ static void visit_stack(struct search *search)
 		pv_gambit_next_frame(roots->gambit, &frame);
 	}
 	if (frame.footing == PV_GAMBIT_IN_HEAP)
-		roots->visit(roots, (struct pv_start){frame.address, PV_RANK_PROGRAM, PV_GAMBIT_STACK});
+		roots->visit(roots, (struct pv_start){.target = frame.address,
+						      .rank = PV_RANK_PROGRAM,
+						      .sort = PV_GAMBIT_STACK});
 	else if (frame.footing != PV_GAMBIT_AT_END)
 		roots->is_lost = true;
 }
@@ -185,7 +193,7 @@ static void visit_guesses(struct search *search)
 void pv_gambit_each_running_root(struct pv_gambit_roots *roots)
 {
 	struct pv_gambit *gambit = roots->gambit;
-	struct search search = {roots, pv_gambit_running(gambit)};
+	struct search search = {.roots = roots, .running = pv_gambit_running(gambit)};
 	if (!search.running)
 		return;
 	const struct pv_gambit_emulator *future = &search.running->future;
@@ -195,7 +203,8 @@ void pv_gambit_each_running_root(struct pv_gambit_roots *roots)
 		use(&search,
 		    pv_gambit_peek(future, gambit->state + GAMBIT_REGISTERS + GAMBIT_AT(i)).bits);
 	for (unsigned i = 0; i < GAMBIT_SAVED_COUNT; i++)
-		use(&search, pv_gambit_peek(future, gambit->state + GAMBIT_SAVED + GAMBIT_AT(i)).bits);
+		use(&search,
+		    pv_gambit_peek(future, gambit->state + GAMBIT_SAVED + GAMBIT_AT(i)).bits);
 	visit_stack(&search);
 	visit_used(&search);
 	if (future->guesses || search.running->is_lost)

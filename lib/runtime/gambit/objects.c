@@ -10,18 +10,19 @@ bool pv_gambit_is_header(uint64_t header)
 {
 	/* The fewest fields, and the most if that is not 0. */
 	static const uint8_t limits[GAMBIT_SUBTYPES][2] = {
-		[GAMBIT_PAIR] = {2, 2},	     [GAMBIT_RATNUM] = {2, 2},	[GAMBIT_CPXNUM] = {2, 2},
-		[GAMBIT_STRUCTURE] = {1},    [GAMBIT_SYMBOL] = {4, 4},	[GAMBIT_KEYWORD] = {3, 3},
-		[GAMBIT_FRAME] = {2},	     [GAMBIT_PROMISE] = {1, 2}, [GAMBIT_CONTINUATION] = {2},
-		[GAMBIT_WEAK] = {3},	     [GAMBIT_PROCEDURE] = {1},	[GAMBIT_FOREIGN] = {3},
-		[GAMBIT_FLONUM] = {1, 1},    [GAMBIT_BIGNUM] = {1}};
+		[GAMBIT_PAIR] = {2, 2},	  [GAMBIT_RATNUM] = {2, 2},  [GAMBIT_CPXNUM] = {2, 2},
+		[GAMBIT_STRUCTURE] = {1}, [GAMBIT_SYMBOL] = {4, 4},  [GAMBIT_KEYWORD] = {3, 3},
+		[GAMBIT_FRAME] = {2},	  [GAMBIT_PROMISE] = {1, 2}, [GAMBIT_CONTINUATION] = {2},
+		[GAMBIT_WEAK] = {3},	  [GAMBIT_PROCEDURE] = {1},  [GAMBIT_FOREIGN] = {3},
+		[GAMBIT_FLONUM] = {1, 1}, [GAMBIT_BIGNUM] = {1}};
 	unsigned kind = pv_gambit_kind(header), subtype = pv_gambit_subtype(header);
 	uint64_t words = pv_gambit_words(header), bytes = pv_gambit_bytes(header);
 	if ((kind != GAMBIT_MOVABLE && kind != GAMBIT_STILL) ||
 	    bytes >= (kind == GAMBIT_STILL ? PV_LARGEST_HEAP : GAMBIT_HALF) ||
 	    (subtype >= GAMBIT_RETURN && subtype < GAMBIT_FOREIGN))
 		return false;
-	return words >= limits[subtype][0] && (!limits[subtype][1] || words <= limits[subtype][1]) &&
+	return words >= limits[subtype][0] &&
+	       (!limits[subtype][1] || words <= limits[subtype][1]) &&
 	       (subtype > GAMBIT_FOREIGN || bytes % GAMBIT_WORD == 0);
 }
 
@@ -51,7 +52,8 @@ uint64_t pv_gambit_value_fields(uint64_t header, uint64_t *first)
 struct pv_gambit_frame pv_gambit_first_frame(struct pv_gambit *gambit, pv_addr address)
 {
 	bool is_on_stack = pv_gambit_is_return_label(gambit, pv_gambit_word(gambit, address));
-	return pv_gambit_frame_from(gambit, NULL, address + (is_on_stack ? 0 : GAMBIT_TAG_SUBTYPED));
+	return pv_gambit_frame_from(gambit, NULL,
+				    address + (is_on_stack ? 0 : GAMBIT_TAG_SUBTYPED));
 }
 
 /* Whatever points to a frame on the stack has first stored the frame's label there. */
@@ -133,8 +135,9 @@ static void show(struct scan *scan, pv_addr slot, enum pv_edge_kind kind)
 	if (!pv_gambit_is_pointer(value) ||
 	    (scan->running && pv_gambit_is_blank(scan->running, slot)))
 		return;
-	struct pv_edge edge = {pv_gambit_target(scan->gambit, value) ? kind : PV_EDGE_INERT,
-			       pv_gambit_untag(value), slot};
+	struct pv_edge edge = {.kind = pv_gambit_target(scan->gambit, value) ? kind : PV_EDGE_INERT,
+			       .target = pv_gambit_untag(value),
+			       .slot = slot};
 	scan->visitor->visit(scan->visitor, &edge);
 }
 
@@ -142,8 +145,9 @@ static void show(struct scan *scan, pv_addr slot, enum pv_edge_kind kind)
 static bool show_link(struct scan *scan, pv_addr slot, const struct pv_gambit_frame *next)
 {
 	if (pv_gambit_has_frame(next))
-		scan->visitor->visit(scan->visitor,
-				     &(struct pv_edge){PV_EDGE_STRONG, next->address, slot});
+		scan->visitor->visit(scan->visitor, &(struct pv_edge){.kind = PV_EDGE_STRONG,
+								      .target = next->address,
+								      .slot = slot});
 	return next->footing != PV_GAMBIT_LOST;
 }
 
@@ -195,7 +199,8 @@ static bool scan_fields(struct scan *scan, pv_addr address)
 	if (subtype != GAMBIT_CONTINUATION ||
 	    (scan->running && pv_gambit_is_blank(scan->running, slot)))
 		return true;
-	struct pv_gambit_frame top = pv_gambit_frame_from(gambit, NULL, pv_gambit_word(gambit, slot));
+	struct pv_gambit_frame top =
+		pv_gambit_frame_from(gambit, NULL, pv_gambit_word(gambit, slot));
 	/* A thread's own has no frames before the thread starts, or after it ends. */
 	return show_link(scan, slot, &top) ||
 	       pv_gambit_tag(pv_gambit_word(gambit, slot)) == GAMBIT_TAG_SPECIAL;
@@ -204,8 +209,8 @@ static bool scan_fields(struct scan *scan, pv_addr address)
 static bool may_be_half_made(struct pv_gambit *gambit, pv_addr address)
 {
 	const struct pv_gambit_running *running = gambit->now.running;
-	return running && (pv_gambit_in(running->young, address) ||
-			   pv_gambit_in(running->stack, address));
+	return running &&
+	       (pv_gambit_in(running->young, address) || pv_gambit_in(running->stack, address));
 }
 
 static struct pv_error *scan_object(struct scan *scan, pv_addr address, struct pv_object *object)
@@ -228,7 +233,7 @@ static struct pv_error *scan_object(struct scan *scan, pv_addr address, struct p
 struct pv_error *pv_gambit_scan(struct pv_runtime *runtime, pv_addr address,
 				struct pv_object *object, struct pv_edge_visitor *visitor)
 {
-	struct scan scan = {pv_gambit_enter(runtime), visitor};
+	struct scan scan = {.gambit = pv_gambit_enter(runtime), .visitor = visitor};
 	return pv_gambit_leave(scan.gambit, scan_object(&scan, address, object));
 }
 
@@ -244,8 +249,8 @@ static struct pv_outline outline_of(struct pv_gambit *gambit, pv_addr address,
 	    !pv_memory_at(&gambit->memory, address) ||
 	    !pv_memory_at(&gambit->memory, address + GAMBIT_AT(words)))
 		return (struct pv_outline){0};
-	struct pv_outline outline = {pv_gambit_type_of(gambit, address, header),
-				     (uint16_t)GAMBIT_AT(1 + words)};
+	struct pv_outline outline = {.type = pv_gambit_type_of(gambit, address, header),
+				     .size = (uint16_t)GAMBIT_AT(1 + words)};
 	for (uint64_t end = pv_gambit_value_fields(header, &first); first < end; first++) {
 		pv_addr target = pv_gambit_target(gambit, pv_gambit_field(gambit, address, first));
 		if (!target)

@@ -31,7 +31,8 @@ void pv_gambit_place(struct pv_runtime *runtime, pv_addr pc, struct pv_place *pl
 	if (pv_gambit_in(gambit->code.library, pc) ||
 	    !pv_symbols_source(runtime->symbols, pc, &source))
 		return;
-	bool is_host = source.function && !strncmp(source.function, HOST_PREFIX, strlen(HOST_PREFIX));
+	bool is_host =
+		source.function && !strncmp(source.function, HOST_PREFIX, strlen(HOST_PREFIX));
 	place->function = is_host ? NULL : source.function;
 	place->in_runtime = false;
 	if (!is_host || is_scheme(source.file)) {
@@ -56,7 +57,8 @@ static void find_line(struct pv_gambit *gambit, pv_addr host, uint64_t number,
 	label_vec *labels = pv_map_get(&gambit->hosts, host);
 	if (!labels) {
 		labels = calloc(1, sizeof(*labels));
-		if (!pv_gambit_allocated(gambit, labels && pv_map_put(&gambit->hosts, host, labels))) {
+		if (!pv_gambit_allocated(gambit,
+					 labels && pv_map_put(&gambit->hosts, host, labels))) {
 			free(labels);
 			return;
 		}
@@ -65,9 +67,11 @@ static void find_line(struct pv_gambit *gambit, pv_addr host, uint64_t number,
 	const char *prefix = pv_gambit_string(gambit, "___L%" PRIu64 "_", number);
 	unsigned found = 0;
 	pv_vec_each(label, labels) {
-		if (label->address != place->pc || strncmp(label->name, prefix, strlen(prefix)) != 0)
+		if (label->address != place->pc ||
+		    strncmp(label->name, prefix, strlen(prefix)) != 0)
 			continue;
-		bool is_same = !found++ || (label->line == place->line && label->file == place->file);
+		bool is_same =
+			!found++ || (label->line == place->line && label->file == place->file);
 		place->file = is_same ? label->file : NULL;
 		place->line = is_same ? label->line : 0;
 	}
@@ -84,8 +88,8 @@ static bool is_label(struct pv_gambit *gambit, uint64_t value)
 static void name_place(struct pv_gambit *gambit, const char *name, struct pv_place *place)
 {
 	place->function = name;
-	place->in_runtime = pv_gambit_in(gambit->code.library, place->pc) ||
-			    (name && !strncmp(name, "##", 2));
+	place->in_runtime =
+		pv_gambit_in(gambit->code.library, place->pc) || (name && !strncmp(name, "##", 2));
 	if (name && ends_with(name, "#")) {
 		place->function = PV_GAMBIT_TOP_LEVEL;
 		place->module = pv_gambit_string(gambit, "%.*s", (int)strlen(name) - 1, name);
@@ -97,7 +101,8 @@ static void name_place(struct pv_gambit *gambit, const char *name, struct pv_pla
 struct pv_place pv_gambit_label_place(struct pv_gambit *gambit, uint64_t label)
 {
 	struct pv_place place = {0};
-	if (pv_map_recall(&gambit->places, label, &place, sizeof(place)) || !is_label(gambit, label))
+	if (pv_map_recall(&gambit->places, label, &place, sizeof(place)) ||
+	    !is_label(gambit, label))
 		return place;
 	uint64_t first = label;
 	while (label - first < GAMBIT_LABEL_SIZE * MOST_LABELS &&
@@ -110,12 +115,13 @@ struct pv_place pv_gambit_label_place(struct pv_gambit *gambit, uint64_t label)
 	place.pc = pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_CODE);
 	name_place(gambit, name ? name : pv_gambit_global_name(gambit, first), &place);
 	if (place.is_users)
-		find_line(gambit, pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_HOST),
+		find_line(gambit,
+			  pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_HOST),
 			  (label - first) / GAMBIT_LABEL_SIZE, &place);
 	if (place.is_users && !place.line)
-		gambit->runtime.lines_advice =
-			"Some of the program was compiled without `gsc -track-scheme`, or stripped, "
-			"so places in it have a procedure but no line.";
+		gambit->runtime.lines_advice = "Some of the program was compiled without `gsc "
+					       "-track-scheme`, or stripped, "
+					       "so places in it have a procedure but no line.";
 	if (!gambit->memory.failure)
 		pv_gambit_allocated(gambit,
 				    pv_map_remember(&gambit->places, label, &place, sizeof(place)));

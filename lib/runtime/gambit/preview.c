@@ -42,7 +42,8 @@ static void write_special(struct writer *writer, int64_t number)
 		pv_gambit_write_character(writer->out, (uint32_t)number);
 	} else {
 		pv_text_printf(writer->out, "%s",
-			       -number <= (int64_t)PV_COUNT(names) ? names[-number - 1] : "#<unused>");
+			       -number <= (int64_t)PV_COUNT(names) ? names[-number - 1]
+								   : "#<unused>");
 	}
 }
 
@@ -50,7 +51,9 @@ static void write_real(struct writer *writer, double real)
 {
 	char text[32];
 	if (!isfinite(real)) {
-		pv_text_printf(writer->out, isnan(real) ? "+nan.0" : real < 0 ? "-inf.0" : "+inf.0");
+		pv_text_printf(writer->out, isnan(real) ? "+nan.0"
+					    : real < 0	? "-inf.0"
+							: "+inf.0");
 		return;
 	}
 	for (int digits = DOUBLE_DIGITS - 2; digits <= DOUBLE_DIGITS; digits++) {
@@ -136,7 +139,8 @@ static void write_fields(struct writer *writer, uint64_t value, uint64_t header,
 		if (is_full(writer))
 			break;
 		const char *field =
-			is_record ? pv_gambit_record_field(gambit, pv_gambit_field(gambit, value, 0), i)
+			is_record ? pv_gambit_record_field(gambit,
+							   pv_gambit_field(gambit, value, 0), i)
 				  : NULL;
 		if (field)
 			pv_text_printf(writer->out, "%s: ", field);
@@ -198,7 +202,8 @@ static void write_value(struct writer *writer, uint64_t value)
 		write_special(writer, pv_gambit_fixnum(value));
 	} else if (writer->depth == DEEPEST) {
 		pv_text_printf(writer->out, "…");
-	} else if (pv_succeeded(pv_gambit_decode(writer->gambit, pv_gambit_untag(value), &object)) &&
+	} else if (pv_succeeded(
+			   pv_gambit_decode(writer->gambit, pv_gambit_untag(value), &object)) &&
 		   (object.type == GAMBIT_PAIR) == (value % GAMBIT_WORD == GAMBIT_TAG_PAIR)) {
 		writer->depth++;
 		write_object(writer, value, &object);
@@ -211,7 +216,8 @@ static void write_value(struct writer *writer, uint64_t value)
 void pv_gambit_write_value(struct pv_gambit *gambit, uint64_t value, size_t width,
 			   struct pv_text *out)
 {
-	write_value(&(struct writer){gambit, out, out->length + width}, value);
+	write_value(&(struct writer){.gambit = gambit, .out = out, .limit = out->length + width},
+		    value);
 }
 
 struct pv_error *pv_gambit_preview(struct pv_runtime *runtime, const struct pv_object *object,

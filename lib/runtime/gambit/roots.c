@@ -75,7 +75,8 @@ static void each_will(struct pv_gambit_roots *roots, unsigned list)
 	struct pv_gambit *gambit = roots->gambit;
 	struct tour tour = {0};
 	for (pv_addr will = pv_gambit_untag(pv_gambit_state(gambit, list));
-	     goes_on(roots, &tour, will); will = pv_gambit_untag(pv_gambit_field(gambit, will, 0))) {
+	     goes_on(roots, &tour, will);
+	     will = pv_gambit_untag(pv_gambit_field(gambit, will, 0))) {
 		roots->visit(roots, (struct pv_start){will, PV_RANK_DYING, PV_GAMBIT_WILL, will});
 		visit_slot(roots, pv_gambit_slot(will, GAMBIT_WILL_TESTATOR), PV_GAMBIT_TESTATOR,
 			   PV_RANK_DYING);
@@ -96,7 +97,7 @@ struct pv_error *pv_gambit_starts(struct pv_runtime *runtime, pv_start_vec *star
 				  const char **caveat)
 {
 	struct pv_gambit *gambit = pv_gambit_enter(runtime);
-	struct gathering gathering = {{gambit, gather}, starts};
+	struct gathering gathering = {{.gambit = gambit, .visit = gather}, starts};
 	struct pv_gambit_roots *roots = &gathering.roots;
 	struct pv_error *error = pv_gambit_require_heap(gambit);
 	*caveat = NULL;
@@ -112,9 +113,10 @@ struct pv_error *pv_gambit_starts(struct pv_runtime *runtime, pv_start_vec *star
 	each_will(roots, GAMBIT_WAITING_WILLS);
 	each_will(roots, GAMBIT_DUE_WILLS);
 	if (roots->is_lost)
-		*caveat = "The running code's stack or a list of roots could not be read to its end, "
-			  "so what it holds may be taken for garbage. Try another moment, such as "
-			  "the end of a collection.";
+		*caveat =
+			"The running code's stack or a list of roots could not be read to its end, "
+			"so what it holds may be taken for garbage. Try another moment, such as "
+			"the end of a collection.";
 	return pv_gambit_leave(gambit, NULL);
 }
 
@@ -144,8 +146,8 @@ const char *pv_gambit_root_kind(struct pv_runtime *runtime, const struct pv_star
 static struct pv_place place_of_slot(struct pv_gambit *gambit, pv_addr slot)
 {
 	const struct pv_gambit_running *running = pv_gambit_running(gambit);
-	struct pv_gambit_frame frame = running ? running->top
-					       : (struct pv_gambit_frame){PV_GAMBIT_LOST};
+	struct pv_gambit_frame frame =
+		running ? running->top : (struct pv_gambit_frame){.footing = PV_GAMBIT_LOST};
 	for (uint64_t left = pv_gambit_most_frames(gambit);
 	     left && frame.footing == PV_GAMBIT_ON_STACK; left--) {
 		if (slot >= frame.address && slot < frame.base)

@@ -75,7 +75,8 @@ static enum finding find_host(struct pv_gambit *gambit, struct pv_gambit_running
 			return IN_MODULE;
 		}
 		if (running->c_frame_count < PV_GAMBIT_MOST_C_FRAMES)
-			running->c_frames[running->c_frame_count++] = regs.r[PV_RIP] - !is_innermost;
+			running->c_frames[running->c_frame_count++] =
+				regs.r[PV_RIP] - !is_innermost;
 		regs = caller;
 		is_innermost = false;
 	}
@@ -226,7 +227,8 @@ static bool look_ahead(struct pv_gambit *gambit, struct pv_gambit_running *runni
 		enum pv_gambit_step step = pv_gambit_emulate(future);
 		if (step >= PV_GAMBIT_RETURNED)
 			return step == PV_GAMBIT_RETURNED && take_jump(gambit, running);
-		const struct pv_gambit_cell *fp = pv_gambit_cell_at(future, gambit->state + GAMBIT_FP);
+		const struct pv_gambit_cell *fp =
+			pv_gambit_cell_at(future, gambit->state + GAMBIT_FP);
 		bool was_saved = has_called && fp && !fp->is_written;
 		if ((was_saved || (step == PV_GAMBIT_CALLED && fp && fp->is_written)) &&
 		    take_saved(gambit, running)) {
@@ -273,8 +275,9 @@ static void examine(struct pv_gambit *gambit, struct pv_gambit_running *running)
 	enum finding finding = find_host(gambit, running);
 	bool is_known = false;
 	running->stack = pv_gambit_active_half(gambit, GAMBIT_STACK_SECTION);
-	running->young = (struct pv_gambit_range){pv_gambit_state(gambit, GAMBIT_HP),
-						  pv_gambit_active_half(gambit, GAMBIT_HEAP_SECTION).end};
+	running->young =
+		(struct pv_gambit_range){pv_gambit_state(gambit, GAMBIT_HP),
+					 pv_gambit_active_half(gambit, GAMBIT_HEAP_SECTION).end};
 	pv_gambit_emulator_init(&running->future, &gambit->memory, &running->host,
 				running->is_in_call);
 	running->top.footing = PV_GAMBIT_LOST;
@@ -293,7 +296,8 @@ static void examine(struct pv_gambit *gambit, struct pv_gambit_running *running)
 	running->is_lost = !is_known;
 	if (running->is_lost) {
 		pv_gambit_emulator_deinit(&running->future);
-		running->checks_heap = running->loose.count = 0;
+		running->checks_heap = false;
+		running->loose.count = 0;
 		running->top = pv_gambit_frame_at(gambit, NULL,
 						  pv_gambit_state(gambit, GAMBIT_STACK_BREAK),
 						  state_of(gambit, running, GAMBIT_BREAK_HANDLER));

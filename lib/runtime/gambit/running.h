@@ -25,11 +25,11 @@ struct pv_gambit_running {
 
 	struct pv_gambit_emulator future;
 	struct pv_gambit_frame top;
-	bool is_saved;	   /* the state is as a collection would take it, with every register live */
-	bool is_lost;	   /* `top` leaves out the frames since the stack's last break */
-	bool checks_heap;  /* `top` is that of the check which follows an allocation */
+	bool is_saved;	  /* the state is as a collection would take it, with every register live */
+	bool is_lost;	  /* `top` leaves out the frames since the stack's last break */
+	bool checks_heap; /* `top` is that of the check which follows an allocation */
 	PV_VEC(struct pv_gambit_loose) loose; /* live values that are in no frame */
-	pv_addr hp;	   /* the end of the objects that have been begun */
+	pv_addr hp;			      /* the end of the objects that have been begun */
 	/* Where objects may be half made: the heap since its pointer was saved, and the stack. */
 	struct pv_gambit_range young, stack;
 };

@@ -85,8 +85,8 @@ pv_addr pv_gambit_movable_at(struct pv_gambit *gambit, uint64_t pointer)
 {
 	if (!pv_gambit_is_in_use(gambit, pointer))
 		return 0;
-	struct pv_gambit_sequence sequence = {gambit,
-					      {gambit->now.recent, gambit->now.recent + GAMBIT_HALF}};
+	struct pv_gambit_sequence sequence = {
+		.gambit = gambit, .left = {gambit->now.recent, gambit->now.recent + GAMBIT_HALF}};
 	const struct pv_gambit_running *running = gambit->now.running;
 	if (sequence.left.start == pv_gambit_active_half(gambit, GAMBIT_STACK_SECTION).start)
 		return 0;
@@ -95,8 +95,9 @@ pv_addr pv_gambit_movable_at(struct pv_gambit *gambit, uint64_t pointer)
 	while (pv_gambit_next_object(&sequence) && sequence.address <= pointer) {
 		if (pointer >= sequence.left.start)
 			continue;
-		bool is_exact = pv_gambit_is(gambit, pointer, pv_gambit_subtype(sequence.header), 0) &&
-				pv_gambit_untag(pointer) == sequence.address;
+		bool is_exact =
+			pv_gambit_is(gambit, pointer, pv_gambit_subtype(sequence.header), 0) &&
+			pv_gambit_untag(pointer) == sequence.address;
 		return is_exact || !sequence.had_gap ? sequence.address : 0;
 	}
 	return 0;
@@ -112,14 +113,15 @@ static struct pv_error *locate(struct pv_gambit *gambit, pv_addr pointer, struct
 			pv_gambit_section_number(gambit, section) >=
 				(uint32_t)pv_gambit_state(gambit, GAMBIT_SECTIONS_IN_USE)))
 		return pv_error(PV_ERR_NOT_OBJECT,
-				"0x%" PRIx64 " is in a part of the heap that is not in use. What was "
+				"0x%" PRIx64
+				" is in a part of the heap that is not in use. What was "
 				"there may have been moved or freed by a collection. List live "
 				"objects with `provenance objects TYPE`.",
 				pointer);
 	if (section)
 		address = pv_gambit_movable_at(gambit, pointer);
-	else if (!address &&
-		 pv_gambit_kind(pv_gambit_word(gambit, pv_gambit_untag(pointer))) == GAMBIT_PERMANENT)
+	else if (!address && pv_gambit_kind(pv_gambit_word(gambit, pv_gambit_untag(pointer))) ==
+				     GAMBIT_PERMANENT)
 		address = pv_gambit_untag(pointer);
 	if (address)
 		return pv_gambit_decode(gambit, address, object);

@@ -75,8 +75,8 @@ const pv_addr_vec *pv_gambit_sections(struct pv_gambit *gambit)
 	for (uint64_t i = 0; i < PV_MIN(count, MOST_SECTIONS); i++) {
 		section = pv_gambit_word(gambit, table + GAMBIT_SECTIONS_ARRAY + GAMBIT_AT(i));
 		if (!section || section % GAMBIT_WORD ||
-		    !pv_gambit_allocated(gambit,
-					 pv_vec_push(&now->sections, section + GAMBIT_SECTION_BASE)))
+		    !pv_gambit_allocated(
+			    gambit, pv_vec_push(&now->sections, section + GAMBIT_SECTION_BASE)))
 			break;
 	}
 	pv_vec_sort(&now->sections, by_address);

@@ -29,7 +29,8 @@ static bool is_thread(struct pv_gambit *gambit, uint64_t value)
 static bool is_new(struct pv_gambit *gambit, struct pv_map *seen, uint64_t value)
 {
 	return pv_gambit_is(gambit, value, GAMBIT_STRUCTURE, NEXT_THREAD + 1) &&
-	       !pv_map_get(seen, value) && pv_gambit_allocated(gambit, pv_map_put(seen, value, seen));
+	       !pv_map_get(seen, value) &&
+	       pv_gambit_allocated(gambit, pv_map_put(seen, value, seen));
 }
 
 static void visit_group(struct pv_gambit_roots *roots, uint64_t group, struct pv_map *seen)
@@ -42,8 +43,9 @@ static void visit_group(struct pv_gambit_roots *roots, uint64_t group, struct pv
 		if (thread != current_thread(gambit) &&
 		    pv_gambit_is(gambit, continuation, GAMBIT_CONTINUATION, 1) &&
 		    pv_gambit_target(gambit, continuation))
-			roots->visit(roots, (struct pv_start){pv_gambit_untag(continuation),
-							      PV_RANK_PROGRAM, PV_GAMBIT_THREAD, thread});
+			roots->visit(roots,
+				     (struct pv_start){pv_gambit_untag(continuation),
+						       PV_RANK_PROGRAM, PV_GAMBIT_THREAD, thread});
 	}
 }
 
@@ -69,7 +71,8 @@ void pv_gambit_each_thread(struct pv_gambit_roots *roots)
 		add_group(gambit, &groups, &seen, pv_gambit_field(gambit, group, PARENT_GROUP));
 		add_group(gambit, &groups, &seen, pv_gambit_field(gambit, group, NEXT_GROUP));
 		if (pv_gambit_is_pointer(children))
-			add_group(gambit, &groups, &seen, pv_gambit_field(gambit, children, NEXT_GROUP));
+			add_group(gambit, &groups, &seen,
+				  pv_gambit_field(gambit, children, NEXT_GROUP));
 	}
 	pv_vec_deinit(&groups);
 	pv_map_deinit(&seen, NULL);
@@ -86,9 +89,10 @@ const char *pv_gambit_thread_name(struct pv_gambit *gambit, uint64_t thread)
 		pv_text_printf(&text, "0x%" PRIx64, pv_gambit_untag(thread));
 	else
 		pv_gambit_write_value(gambit, name, NAME_WIDTH, &text);
-	const char *kept = pv_gambit_allocated(gambit, !text.failed)
-				   ? pv_gambit_string(gambit, "thread %s", text.data ? text.data : "")
-				   : NULL;
+	const char *kept =
+		pv_gambit_allocated(gambit, !text.failed)
+			? pv_gambit_string(gambit, "thread %s", text.data ? text.data : "")
+			: NULL;
 	pv_text_deinit(&text);
 	return kept;
 }

@@ -82,8 +82,10 @@ static uint64_t skipped_bytes(struct pv_gambit *gambit)
 static void add_movable(struct window *window, pv_addr end, pv_extent_vec *extents)
 {
 	struct pv_gambit_range half = pv_gambit_active_half(window->gambit, GAMBIT_HEAP_SECTION);
-	struct pv_extent extent = {pv_gambit_in(half, window->cursor) ? window->cursor : half.start,
-				   end, MOVABLE_LANE};
+	struct pv_extent extent = {.start = pv_gambit_in(half, window->cursor) ? window->cursor
+									       : half.start,
+				   .end = end,
+				   .lane = MOVABLE_LANE};
 	if (extent.start < end && end <= half.end)
 		pv_gambit_allocated(window->gambit, pv_vec_push(extents, extent));
 }
@@ -123,8 +125,9 @@ static void add_stills(struct window *window)
 	for (pv_addr still = pv_gambit_next_still(gambit, 0);
 	     still && still != window->old_still && young->count < PV_GAMBIT_LONGEST_LIST;
 	     still = pv_gambit_next_still(gambit, still)) {
-		struct pv_extent extent = {still, still + pv_gambit_still_size(gambit, still),
-					   STILL_LANE};
+		struct pv_extent extent = {.start = still,
+					   .end = still + pv_gambit_still_size(gambit, still),
+					   .lane = STILL_LANE};
 		if (!pv_gambit_allocated(gambit, pv_vec_push(young, extent)))
 			return;
 	}
@@ -153,8 +156,10 @@ static struct pv_error *list_young(struct pv_turnover *turnover, const pv_extent
 static void add_newborn(struct pv_gambit *gambit, pv_addr address, pv_addr end,
 			pv_newborn_vec *newborns)
 {
-	struct pv_newborn newborn = {address, end - address,
-				     pv_gambit_type_of(gambit, address, pv_gambit_word(gambit, address))};
+	struct pv_newborn newborn = {
+		.address = address,
+		.size = end - address,
+		.type = pv_gambit_type_of(gambit, address, pv_gambit_word(gambit, address))};
 	pv_gambit_allocated(gambit, pv_vec_push(newborns, newborn));
 }
 
@@ -163,7 +168,8 @@ static struct pv_error *list_newborns(struct pv_turnover *turnover, const struct
 				      pv_newborn_vec *newborns)
 {
 	struct pv_gambit *gambit = pv_gambit_enter(&((struct window *)turnover)->gambit->runtime);
-	struct pv_gambit_sequence sequence = {gambit, {extent->start, extent->end}};
+	struct pv_gambit_sequence sequence = {.gambit = gambit,
+					      .left = {extent->start, extent->end}};
 	pv_addr previous = extent->lane == STILL_LANE ? extent->start : 0;
 	while (extent->lane == MOVABLE_LANE && pv_gambit_next_object(&sequence)) {
 		if (previous)

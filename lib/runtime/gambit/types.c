@@ -61,7 +61,8 @@ static bool is_plain_name(const char *name)
 void pv_gambit_add_plain_types(struct pv_gambit *gambit)
 {
 	for (unsigned i = 0; i < PV_COUNT(plain_names); i++) {
-		struct pv_gambit_type type = {plain_names[i] ? plain_names[i] : "unknown", i};
+		struct pv_gambit_type type = {.name = plain_names[i] ? plain_names[i] : "unknown",
+					      .subtype = i};
 		pv_gambit_allocated(gambit, pv_vec_push(&gambit->types, type));
 	}
 }
@@ -78,10 +79,9 @@ uint32_t pv_gambit_type_by_header(uint64_t header)
 /* A key outlasts the epoch, and the objects that describe a type may move. */
 static uint32_t key_for(struct pv_gambit *gambit, struct pv_gambit_type type)
 {
-	uintptr_t identity = (uintptr_t)pv_gambit_string(gambit, "%u %s %s:%u", type.subtype,
-							 type.name,
-							 type.place.file ? type.place.file : "",
-							 type.place.line);
+	uintptr_t identity = (uintptr_t)pv_gambit_string(
+		gambit, "%u %s %s:%u", type.subtype, type.name,
+		type.place.file ? type.place.file : "", type.place.line);
 	uintptr_t key = (uintptr_t)pv_map_get(&gambit->type_keys, identity);
 	if (key)
 		return (uint32_t)key - 1;
@@ -109,7 +109,8 @@ static bool is_descriptor(struct pv_gambit *gambit, uint64_t value)
 const char *pv_gambit_record_name(struct pv_gambit *gambit, uint64_t descriptor)
 {
 	return is_descriptor(gambit, descriptor)
-		       ? pv_gambit_text(gambit, pv_gambit_field(gambit, descriptor, GAMBIT_TYPE_NAME))
+		       ? pv_gambit_text(gambit,
+					pv_gambit_field(gambit, descriptor, GAMBIT_TYPE_NAME))
 		       : NULL;
 }
 
@@ -124,7 +125,8 @@ const char *pv_gambit_record_field(struct pv_gambit *gambit, uint64_t descriptor
 	if (descriptor != GAMBIT_FALSE || !index--)
 		return NULL;
 	while (depth-- && pv_gambit_is(gambit, lists[depth], GAMBIT_VECTOR, 0)) {
-		uint64_t count = pv_gambit_words(pv_gambit_header(gambit, lists[depth])) / FIELD_WORDS;
+		uint64_t count =
+			pv_gambit_words(pv_gambit_header(gambit, lists[depth])) / FIELD_WORDS;
 		if (index < count)
 			return pv_gambit_text(
 				gambit, pv_gambit_field(gambit, lists[depth], index * FIELD_WORDS));
@@ -140,7 +142,7 @@ static uint32_t key_for_record(struct pv_gambit *gambit, uint64_t descriptor)
 		return GAMBIT_STRUCTURE;
 	if (is_plain_name(name) || !*name || (*name >= '0' && *name <= '9'))
 		name = pv_gambit_string(gambit, "record:%s", name);
-	return key_for(gambit, (struct pv_gambit_type){name, GAMBIT_STRUCTURE});
+	return key_for(gambit, (struct pv_gambit_type){.name = name, .subtype = GAMBIT_STRUCTURE});
 }
 
 /* `decider` is a record's descriptor, a label, or else the node that the label interprets. */
@@ -227,7 +229,8 @@ enum pv_match pv_gambit_match_type(struct pv_runtime *runtime, const struct pv_t
 	const char *own = member_of(family, type->name), *wanted = member_of(family, text);
 	if (wanted != text && !strcmp(own, wanted))
 		return PV_MATCH_FULL;
-	/* A closure answers to its procedure's name, and a record to its own without a namespace. */
+	/* A closure answers to its procedure's name, and a record to its own without a namespace.
+	 */
 	if (!strcmp(family, "closure") && !strcmp(own, text))
 		return PV_MATCH_MEMBER;
 	const char *bare = strrchr(own, '#');
@@ -243,5 +246,6 @@ bool pv_gambit_has_type(struct pv_runtime *runtime, const char *text)
 	if (is_plain_name(text) || member_of("record", text) != text ||
 	    member_of("closure", text) != text || member_of("frame", text) != text)
 		return true;
-	return !pv_symbols_find(runtime->symbols, text, &symbol) && pv_gambit_is_interned(gambit, text);
+	return !pv_symbols_find(runtime->symbols, text, &symbol) &&
+	       pv_gambit_is_interned(gambit, text);
 }

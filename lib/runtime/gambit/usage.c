@@ -31,7 +31,8 @@ static void add(struct survey *survey, struct pv_region region)
  */
 static void add_copies(struct survey *survey, pv_addr start, pv_addr end, uint64_t follower)
 {
-	struct pv_gambit_sequence sequence = {survey->gambit, {start + GAMBIT_WORD, end}};
+	struct pv_gambit_sequence sequence = {.gambit = survey->gambit,
+					      .left = {start + GAMBIT_WORD, end}};
 	pv_addr chunk = sequence.left.start;
 	uint64_t links = GAMBIT_WORD;
 	while (sequence.left.start < end) {
@@ -46,10 +47,11 @@ static void add_copies(struct survey *survey, pv_addr start, pv_addr end, uint64
 		}
 		links += GAMBIT_WORD;
 		sequence.left.start += GAMBIT_WORD;
-		bool ends_frames = pv_gambit_subtype(sequence.header) == GAMBIT_FRAME &&
-				   at + follower > start + COPYING_ROOM &&
-				   pv_gambit_tag(pv_gambit_word(survey->gambit, at + GAMBIT_WORD)) !=
-					   GAMBIT_FORWARDED;
+		bool ends_frames =
+			pv_gambit_subtype(sequence.header) == GAMBIT_FRAME &&
+			at + follower > start + COPYING_ROOM &&
+			pv_gambit_tag(pv_gambit_word(survey->gambit, at + GAMBIT_WORD)) !=
+				GAMBIT_FORWARDED;
 		if (follower && (at - chunk < GAMBIT_CHUNK || ends_frames))
 			break;
 		chunk = sequence.left.start;
@@ -67,8 +69,8 @@ static void add_copies(struct survey *survey, pv_addr start, pv_addr end, uint64
 static uint64_t first_copy_after(struct pv_gambit *gambit, pv_addr section)
 {
 	pv_addr next = pv_gambit_word(gambit, section - GAMBIT_WORD) + GAMBIT_SECTION_BASE;
-	return GAMBIT_AT(1 + pv_gambit_words(pv_gambit_word(gambit,
-							    next + gambit->now.half + GAMBIT_WORD)));
+	return GAMBIT_AT(
+		1 + pv_gambit_words(pv_gambit_word(gambit, next + gambit->now.half + GAMBIT_WORD)));
 }
 
 static void add_section(struct survey *survey, pv_addr section, pv_addr last_copy)
@@ -89,7 +91,8 @@ static void add_section(struct survey *survey, pv_addr section, pv_addr last_cop
 		add_copies(survey, start, end, first_copy_after(gambit, section));
 		start = end;
 	}
-	add(survey, (struct pv_region){.start = start, .size = end - start, .kind = PV_REGION_NURSERY});
+	add(survey,
+	    (struct pv_region){.start = start, .size = end - start, .kind = PV_REGION_NURSERY});
 }
 
 /* The list has the newest first, and ends with those that the last collection kept. */
@@ -122,7 +125,7 @@ static int by_start(const void *left, const void *right)
 /* The heap's size is a budget, which still objects draw on as sections do. */
 static struct pv_error *survey_heap(struct pv_gambit *gambit, struct pv_usage *usage)
 {
-	struct survey survey = {gambit, usage};
+	struct survey survey = {.gambit = gambit, .usage = usage};
 	PV_TRY(pv_gambit_require_heap(gambit));
 	bool has_collected = pv_gambit_figure(gambit, GAMBIT_COLLECTIONS);
 	pv_vec_each(section, pv_gambit_sections(gambit))
