@@ -46,7 +46,11 @@ static void add_host(struct backtrace *trace, const struct pv_gambit_running *ru
 		}
 		place = own;
 	} else if (!place.line) {
-		/* The label that it will return to says more. */
+		/* Code in C has no check. The runtime's is known by the procedure that it came by. */
+		uint64_t entry = pv_gambit_state(trace->gambit, GAMBIT_PC);
+		if (pv_gambit_in(trace->gambit->code.library, pc) &&
+		    pv_gambit_is(trace->gambit, entry, GAMBIT_PROCEDURE, 0))
+			place.function = pv_gambit_label_place(trace->gambit, entry).function;
 		place.in_runtime = true;
 		place.is_users = false;
 	}

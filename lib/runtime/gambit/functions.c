@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/gambit/mangling.h"
+
 /* The check of the number of arguments is no longer than this. */
 #define LONGEST_PROLOGUE 48
 
@@ -11,31 +13,6 @@ struct search {
 	pv_addr entry, body;
 	unsigned count;
 };
-
-/* Anything but a letter or a digit is its code in hexadecimal, between underscores. */
-static const char *mangled(struct pv_gambit *gambit, const char *prefix, const char *name)
-{
-	struct pv_text text = {0};
-	pv_text_printf(&text, "%s", prefix);
-	for (const uint8_t *at = (const uint8_t *)name; *at;) {
-		uint32_t code = *at++;
-		if (code >= 0xc0)
-			code &= 0x7fU >> __builtin_clz(~(code << 24));
-		while (*at >> 6 == 2)
-			code = code << 6 | (*at++ & 0x3f);
-		if (code == '_')
-			pv_text_printf(&text, "__");
-		else if (code - '0' < 10 || (code | 0x20) - 'a' < 26)
-			pv_text_printf(&text, "%c", (char)code);
-		else
-			pv_text_printf(&text, "_%" PRIx32 "_", code);
-	}
-	const char *kept = pv_gambit_allocated(gambit, !text.failed)
-				   ? pv_gambit_string(gambit, "%s", text.data)
-				   : "";
-	pv_text_deinit(&text);
-	return kept;
-}
 
 static bool try_label(void *context, const struct pv_label *label)
 {
@@ -52,8 +29,9 @@ static bool try_label(void *context, const struct pv_label *label)
 static struct pv_error *find(struct pv_gambit *gambit, const char *name,
 			     struct pv_function_entry *entry)
 {
-	struct search search = {.entry_name = mangled(gambit, "___L0_", name),
-				.body_name = mangled(gambit, "___L_", name)};
+	const char *mangled = pv_gambit_mangle(gambit, name);
+	struct search search = {.entry_name = pv_gambit_string(gambit, "___L0_%s", mangled),
+				.body_name = pv_gambit_string(gambit, "___L_%s", mangled)};
 	pv_symbols_each_label(gambit->runtime.symbols, 0, try_label, &search);
 	if (!search.count)
 		return pv_error(PV_ERR_NO_MOMENT,

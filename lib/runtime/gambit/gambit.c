@@ -44,6 +44,14 @@ const char *pv_gambit_string(struct pv_gambit *gambit, const char *format, ...)
 	return pv_gambit_allocated(gambit, string != NULL) ? string : "?";
 }
 
+const char *pv_gambit_keep(struct pv_gambit *gambit, struct pv_text *text)
+{
+	pv_gambit_allocated(gambit, !text->failed);
+	const char *kept = pv_gambit_string(gambit, "%s", text->data ? text->data : "");
+	pv_text_deinit(text);
+	return kept;
+}
+
 void pv_gambit_write_character(struct pv_text *out, uint32_t character)
 {
 	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
@@ -75,8 +83,5 @@ const char *pv_gambit_text(struct pv_gambit *gambit, uint64_t value)
 		pv_gambit_write_character(
 			&text,
 			pv_memory_field(&gambit->memory, pv_gambit_slot(value, 0) + 4 * i, 4));
-	pv_gambit_allocated(gambit, !text.failed);
-	const char *kept = pv_gambit_string(gambit, "%s", text.data ? text.data : "");
-	pv_text_deinit(&text);
-	return kept;
+	return pv_gambit_keep(gambit, &text);
 }

@@ -68,7 +68,7 @@ struct pv_gambit {
 	struct pv_map places;		     /* by label */
 	struct pv_map hosts;		     /* the C labels of each module's code */
 	struct pv_map
-		symbols; /* by a global variable's address, and by the procedure it began with */
+		symbols; /* by a global variable's address, and by its procedure */
 };
 
 void pv_gambit_forget(struct pv_gambit *gambit);
@@ -126,6 +126,8 @@ bool pv_gambit_is(struct pv_gambit *gambit, uint64_t value, unsigned subtype, ui
 
 /* It lasts as long as the runtime, and equal strings have one address. */
 PV_PRINTF(2, 3) const char *pv_gambit_string(struct pv_gambit *gambit, const char *format, ...);
+/* The same for a text, which it frees. */
+const char *pv_gambit_keep(struct pv_gambit *gambit, struct pv_text *text);
 /* Appends a character in UTF-8, or an escape for one that cannot be shown. */
 void pv_gambit_write_character(struct pv_text *out, uint32_t character);
 /* The text of a string, a symbol or a keyword, cut short if it is long; NULL for other values. */

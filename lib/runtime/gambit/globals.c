@@ -25,17 +25,20 @@ static bool next_symbol(struct listing *listing)
 	return false;
 }
 
-/* Symbols are permanent, so what is learnt holds for good. */
+/* Symbols and compiled procedures are permanent, so what is learnt is kept. */
 static void note_symbol(struct pv_gambit *gambit, uint64_t symbol)
 {
 	pv_addr variable = pv_gambit_field(gambit, symbol, GAMBIT_SYMBOL_GLOBAL);
 	if (!variable)
 		return;
-	uint64_t primitive = pv_gambit_word(gambit, variable + GAMBIT_WORD);
+	uint64_t value = pv_gambit_word(gambit, variable);
+	uint64_t other = (uint64_t)pv_map_get(&gambit->symbols, value);
 	pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, variable, (void *)symbol));
-	if (pv_gambit_is_pointer(primitive) && !pv_map_get(&gambit->symbols, primitive))
-		pv_gambit_allocated(gambit,
-				    pv_map_put(&gambit->symbols, primitive, (void *)symbol));
+	if (!pv_gambit_is(gambit, value, GAMBIT_PROCEDURE, 0) ||
+	    pv_gambit_kind(pv_gambit_header(gambit, value)) != GAMBIT_PERMANENT)
+		return;
+	symbol = other && other != symbol ? GAMBIT_FALSE : symbol;
+	pv_gambit_allocated(gambit, pv_map_put(&gambit->symbols, value, (void *)symbol));
 }
 
 const char *pv_gambit_global_name(struct pv_gambit *gambit, uint64_t key)

@@ -4,7 +4,7 @@
 
 #include "runtime/gambit/gambit.h"
 
-/* By the variable's own address, or by the compiled procedure that it was defined as; or NULL. */
+/* By the variable's own address, or by a compiled procedure that no other holds; or NULL. */
 const char *pv_gambit_global_name(struct pv_gambit *gambit, uint64_t key);
 bool pv_gambit_is_interned(struct pv_gambit *gambit, const char *name);
 /* The value of the global variable that has this symbol, or 0. */

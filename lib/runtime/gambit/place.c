@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "runtime/gambit/globals.h"
+#include "runtime/gambit/mangling.h"
 
 #define MOST_LABELS 1000000 /* of one procedure */
 #define HOST_PREFIX "___H_"
+#define ENTRY_PREFIX "___L0_"
 
 typedef PV_VEC(struct pv_label) label_vec;
 
@@ -44,37 +46,57 @@ void pv_gambit_place(struct pv_runtime *runtime, pv_addr pc, struct pv_place *pl
 
 static bool gather_label(void *labels, const struct pv_label *label)
 {
-	return !is_scheme(label->file) || pv_vec_push((label_vec *)labels, *label);
+	return pv_vec_push((label_vec *)labels, *label);
 }
 
-/*
- * The code at a return point is already the next expression's, but the C label there is declared on
- * the line of the call. Labels may share an address, and the Nth of a procedure is ___LN_NAME.
- */
-static void find_line(struct pv_gambit *gambit, pv_addr host, uint64_t number,
-		      struct pv_place *place)
+/* The C label of a procedure's Nth is ___LN_NAME. Labels may share an address. */
+static const struct pv_label *find_c_label(struct pv_gambit *gambit, uint64_t label,
+					   const char *start)
 {
+	pv_addr host = pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_HOST);
+	pv_addr code = pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_CODE);
 	label_vec *labels = pv_map_get(&gambit->hosts, host);
 	if (!labels) {
 		labels = calloc(1, sizeof(*labels));
-		if (!pv_gambit_allocated(gambit,
-					 labels && pv_map_put(&gambit->hosts, host, labels))) {
+		if (!labels || !pv_map_put(&gambit->hosts, host, labels)) {
+			pv_gambit_allocated(gambit, false);
 			free(labels);
-			return;
+			return NULL;
 		}
-		pv_symbols_each_label(gambit->runtime.symbols, host, gather_label, labels);
+		if (host)
+			pv_symbols_each_label(gambit->runtime.symbols, host, gather_label, labels);
 	}
-	const char *prefix = pv_gambit_string(gambit, "___L%" PRIu64 "_", number);
-	unsigned found = 0;
-	pv_vec_each(label, labels) {
-		if (label->address != place->pc ||
-		    strncmp(label->name, prefix, strlen(prefix)) != 0)
+	const struct pv_label *found = NULL;
+	pv_vec_each(each, labels) {
+		if (each->address != code || strncmp(each->name, start, strlen(start)) != 0)
 			continue;
-		bool is_same =
-			!found++ || (label->line == place->line && label->file == place->file);
-		place->file = is_same ? label->file : NULL;
-		place->line = is_same ? label->line : 0;
+		if (found)
+			return NULL;
+		found = each;
 	}
+	return found;
+}
+
+/*
+ * Gives the procedure's name. The code at a return point is already the next expression's, but the
+ * C label there is declared on the line of the call.
+ */
+static const char *read_dwarf(struct pv_gambit *gambit, uint64_t first, uint64_t label,
+			      struct pv_place *place)
+{
+	const struct pv_label *entry = find_c_label(gambit, first, ENTRY_PREFIX);
+	if (!entry)
+		return NULL;
+	const char *mangled = entry->name + strlen(ENTRY_PREFIX);
+	const struct pv_label *own = find_c_label(
+		gambit, label,
+		pv_gambit_string(gambit, "___L%" PRIu64 "_%s", (label - first) / GAMBIT_LABEL_SIZE,
+				 mangled));
+	if (own && is_scheme(own->file)) {
+		place->file = own->file;
+		place->line = own->line;
+	}
+	return pv_gambit_demangle(gambit, mangled);
 }
 
 static bool is_label(struct pv_gambit *gambit, uint64_t value)
@@ -108,16 +130,16 @@ struct pv_place pv_gambit_label_place(struct pv_gambit *gambit, uint64_t label)
 	while (label - first < GAMBIT_LABEL_SIZE * MOST_LABELS &&
 	       is_label(gambit, first - GAMBIT_LABEL_SIZE))
 		first -= GAMBIT_LABEL_SIZE;
-	/* The name is left out where it is that of a global variable. */
+	place.pc = pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_CODE);
+	/* The table has no name for a procedure whose variable may be given another value. */
 	pv_addr introduction = pv_gambit_untag(first) - GAMBIT_LABEL_SIZE;
 	const char *name =
 		pv_gambit_text(gambit, pv_gambit_word(gambit, introduction + GAMBIT_LABEL_CODE));
-	place.pc = pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_CODE);
+	const char *in_dwarf = pv_gambit_in(gambit->code.library, place.pc)
+				       ? NULL
+				       : read_dwarf(gambit, first, label, &place);
+	name = name ? name : in_dwarf;
 	name_place(gambit, name ? name : pv_gambit_global_name(gambit, first), &place);
-	if (place.is_users)
-		find_line(gambit,
-			  pv_gambit_word(gambit, pv_gambit_untag(label) + GAMBIT_LABEL_HOST),
-			  (label - first) / GAMBIT_LABEL_SIZE, &place);
 	if (place.is_users && !place.line)
 		gambit->runtime.lines_advice = "Some of the program was compiled without `gsc "
 					       "-track-scheme`, or stripped, "

@@ -85,14 +85,10 @@ const char *pv_gambit_thread_name(struct pv_gambit *gambit, uint64_t thread)
 		return "the running thread";
 	uint64_t name = pv_gambit_field(gambit, thread, THREAD_NAME);
 	struct pv_text text = {0};
+	pv_text_printf(&text, "thread ");
 	if (name == GAMBIT_VOID)
 		pv_text_printf(&text, "0x%" PRIx64, pv_gambit_untag(thread));
 	else
 		pv_gambit_write_value(gambit, name, NAME_WIDTH, &text);
-	const char *kept =
-		pv_gambit_allocated(gambit, !text.failed)
-			? pv_gambit_string(gambit, "thread %s", text.data ? text.data : "")
-			: NULL;
-	pv_text_deinit(&text);
-	return kept;
+	return pv_gambit_keep(gambit, &text);
 }
