@@ -44,7 +44,13 @@ static struct pv_error *find_function(struct pv_session *session, const char *na
 				      struct pv_function_entry *entry)
 {
 	struct pv_runtime *runtime;
-	PV_TRY(pv_session_runtime(session, &runtime));
+	struct pv_error *error = pv_session_runtime(session, &runtime);
+	/* None of the program's own code runs before the loader has brought in its runtime. */
+	if (error && error->code == PV_ERR_HEAP_UNAVAILABLE) {
+		pv_error_free(error);
+		error = pv_seek_runtime(session, &runtime);
+	}
+	PV_TRY(error);
 	return runtime->ops->find_function(runtime, name, own_only, entry);
 }
 
@@ -256,6 +262,7 @@ static struct pv_error *look_in_program(struct pv_session *session, struct searc
 	struct pv_symbol symbol;
 	PV_TRY(pv_session_symbols(session, &symbols));
 	if (pv_symbols_find(symbols, name, &symbol) && symbol.in_code) {
+		symbol.name = name; /* the symbols may be read again on the way */
 		warn_if_hiding(session, &symbol);
 		return NULL;
 	}
