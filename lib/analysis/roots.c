@@ -43,7 +43,9 @@ static struct pv_error *add_start(const struct pv_dominators *dominators,
 	PV_TRY(add_row(graph, start, retained, roots));
 	/* Whatever else points to a thread or its stack, that is not why it lives. */
 	struct pv_root_row *row = &roots->rows.items[roots->rows.count - 1];
-	if (!alone && strcmp(row->kind, "stack") != 0)
+	const struct pv_runtime_ops *ops = graph->runtime->ops;
+	if (!alone && (strcmp(row->kind, "stack") != 0 ||
+		       (ops->is_stack_value && ops->is_stack_value(graph->runtime, start))))
 		row->retained = (struct pv_tally){0};
 	return NULL;
 }

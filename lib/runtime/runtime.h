@@ -348,6 +348,8 @@ struct pv_runtime_ops {
 
 	/* Whether a function only passes its caller's call on to another. May be NULL. */
 	bool (*is_go_between)(struct pv_runtime *runtime, const struct pv_symbol *function);
+	/* Whether a start is one value in a stack, and not the stack itself. May be NULL. */
+	bool (*is_stack_value)(struct pv_runtime *runtime, const struct pv_start *start);
 	/* Whether the roots would likely be more exact an instant later. May be NULL. */
 	bool (*is_unsteady)(struct pv_runtime *runtime);
 };
