@@ -26,7 +26,7 @@
   (say "checkpoint" (address-of object))
   object)
 
-(define (main n)
+(define (run n)
   (do ((i 0 (+ i 1))) ((= i n))
     (take-order! i)) ; caller
   (let ((watched (vector n n n))) ; watched
@@ -36,5 +36,5 @@
       (say "at" (address-of watched)))
     (vector-set! kept 6 watched)))
 
-(main (string->number (argument 1)))
+(run (string->number (argument 1)))
 (collect "last")

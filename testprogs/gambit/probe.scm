@@ -11,7 +11,6 @@
 (define (argument n)
   (list-ref (command-line) n))
 
-;; The result says which moment that was: gc:N.
 (define (collect name)
   (##gc)
   (let ((figures (##process-statistics)))

@@ -24,10 +24,10 @@
       items
       (spin (car (turn items table (if (odd? rounds) 1.5 2.5))) table (- rounds 1))))
 
-(define (main rounds)
+(define (run rounds)
   (let ((mine (repeat 100 make-held)))
     (say "spinning")
     (let ((items (spin (repeat 50 make-passed) (make-table test: eq?) rounds)))
       (say (length mine) (length items)))))
 
-(main (string->number (argument 1)))
+(run (string->number (argument 1)))

@@ -46,7 +46,8 @@ static void add_host(struct backtrace *trace, const struct pv_gambit_running *ru
 		}
 		place = own;
 	} else if (!place.line) {
-		/* Code in C has no check. The runtime's is known by the procedure that it came by. */
+		/* Code in C has no check. The runtime's is known by the procedure that it came by.
+		 */
 		uint64_t entry = pv_gambit_state(trace->gambit, GAMBIT_PC);
 		if (pv_gambit_in(trace->gambit->code.library, pc) &&
 		    pv_gambit_is(trace->gambit, entry, GAMBIT_PROCEDURE, 0))

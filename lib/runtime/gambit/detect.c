@@ -66,6 +66,7 @@ static const struct pv_runtime_ops ops = {
 	.contents = &pv_gambit_contents,
 	.history = &pv_gambit_history,
 	.turnover = &pv_gambit_turnover,
+	.is_stack_value = pv_gambit_is_stack_value,
 	.is_unsteady = pv_gambit_is_unsteady,
 };
 

@@ -116,10 +116,13 @@ static void add_counters(struct pv_gambit *gambit, struct pv_totals *totals)
 		{.counter = {"last_gc_system_ns", (uint64_t)last.system_ns}},
 		{.counter = {"last_gc_real_ns", (uint64_t)last.elapsed_ns}},
 		{.counter = {"last_gc_heap_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_HEAP)}},
-		{.counter = {"last_gc_allocated_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_ALLOCATED)}},
+		{.counter = {"last_gc_allocated_bytes",
+			     pv_gambit_figure(gambit, GAMBIT_LAST_ALLOCATED)}},
 		{.counter = {"last_gc_live_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_LIVE)}},
-		{.counter = {"last_gc_movable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_MOVABLE)}},
-		{.counter = {"last_gc_unmovable_bytes", pv_gambit_figure(gambit, GAMBIT_LAST_STILL)}},
+		{.counter = {"last_gc_movable_bytes",
+			     pv_gambit_figure(gambit, GAMBIT_LAST_MOVABLE)}},
+		{.counter = {"last_gc_unmovable_bytes",
+			     pv_gambit_figure(gambit, GAMBIT_LAST_STILL)}},
 	};
 	_Static_assert(PV_COUNT(rows) <= PV_MAX_COUNTERS, "PV_MAX_COUNTERS is too low");
 	for (size_t i = 0; i < PV_COUNT(rows); i++) {

@@ -6,6 +6,8 @@
 
 /* The check of the number of arguments is no longer than this. */
 #define LONGEST_PROLOGUE 48
+/* For a procedure that has the name of a C function, such as `main`. */
+#define QUALIFIER "scheme:"
 
 /* A procedure's entry checks its arguments, and its body is where direct calls go. */
 struct search {
@@ -29,6 +31,10 @@ static bool try_label(void *context, const struct pv_label *label)
 static struct pv_error *find(struct pv_gambit *gambit, const char *name,
 			     struct pv_function_entry *entry)
 {
+	struct pv_symbol namesake;
+	if (!strncmp(name, QUALIFIER, strlen(QUALIFIER)))
+		name += strlen(QUALIFIER);
+	bool is_hidden = pv_symbols_find(gambit->runtime.symbols, name, &namesake);
 	const char *mangled = pv_gambit_mangle(gambit, name);
 	struct search search = {.entry_name = pv_gambit_string(gambit, "___L0_%s", mangled),
 				.body_name = pv_gambit_string(gambit, "___L_%s", mangled)};
@@ -47,8 +53,9 @@ static struct pv_error *find(struct pv_gambit *gambit, const char *name,
 			search.count, name);
 	/* The C compiler may have moved or copied a body that lies elsewhere. */
 	bool has_body = search.body - search.entry <= LONGEST_PROLOGUE;
-	*entry = (struct pv_function_entry){has_body ? search.body : search.entry,
-					    pv_gambit_string(gambit, "%s", name), NULL, true};
+	*entry = (struct pv_function_entry){
+		has_body ? search.body : search.entry,
+		pv_gambit_string(gambit, "%s%s", is_hidden ? QUALIFIER : "", name), NULL, true};
 	if (!has_body)
 		entry->caveat = pv_gambit_string(
 			gambit,

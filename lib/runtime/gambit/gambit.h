@@ -67,8 +67,7 @@ struct pv_gambit {
 	struct pv_map type_keys;	     /* a key plus one, by the name's own address */
 	struct pv_map places;		     /* by label */
 	struct pv_map hosts;		     /* the C labels of each module's code */
-	struct pv_map
-		symbols; /* by a global variable's address, and by its procedure */
+	struct pv_map symbols; /* by a global variable's address, and by its procedure */
 };
 
 void pv_gambit_forget(struct pv_gambit *gambit);

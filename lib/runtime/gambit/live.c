@@ -144,12 +144,11 @@ static void visit_frame(struct search *search, const struct pv_gambit_frame *fra
 			continue;
 		}
 		pv_addr target = pv_gambit_target(roots->gambit, value.bits);
-		if (!target)
+		if (!target || pv_map_get(&search->seen, value.bits))
 			continue;
 		roots->visit(roots,
 			     (struct pv_start){target, PV_RANK_PROGRAM, PV_GAMBIT_STACK, slot});
-		if (pv_map_get(&search->at_hand, value.bits))
-			note(search, &search->seen, value.bits);
+		note(search, &search->seen, value.bits);
 	}
 }
 

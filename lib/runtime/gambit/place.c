@@ -88,10 +88,10 @@ static const char *read_dwarf(struct pv_gambit *gambit, uint64_t first, uint64_t
 	if (!entry)
 		return NULL;
 	const char *mangled = entry->name + strlen(ENTRY_PREFIX);
-	const struct pv_label *own = find_c_label(
-		gambit, label,
-		pv_gambit_string(gambit, "___L%" PRIu64 "_%s", (label - first) / GAMBIT_LABEL_SIZE,
-				 mangled));
+	const struct pv_label *own =
+		find_c_label(gambit, label,
+			     pv_gambit_string(gambit, "___L%" PRIu64 "_%s",
+					      (label - first) / GAMBIT_LABEL_SIZE, mangled));
 	if (own && is_scheme(own->file)) {
 		place->file = own->file;
 		place->line = own->line;
@@ -114,7 +114,9 @@ static void name_place(struct pv_gambit *gambit, const char *name, struct pv_pla
 		pv_gambit_in(gambit->code.library, place->pc) || (name && !strncmp(name, "##", 2));
 	if (name && ends_with(name, "#")) {
 		place->function = PV_GAMBIT_TOP_LEVEL;
-		place->module = pv_gambit_string(gambit, "%.*s", (int)strlen(name) - 1, name);
+		if (!place->file)
+			place->module =
+				pv_gambit_string(gambit, "%.*s", (int)strlen(name) - 1, name);
 		place->in_runtime |= *name == '_';
 	}
 	place->is_users = !place->in_runtime;

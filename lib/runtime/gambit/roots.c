@@ -143,6 +143,11 @@ const char *pv_gambit_root_kind(struct pv_runtime *runtime, const struct pv_star
 	return sorts[start->sort].kind;
 }
 
+bool pv_gambit_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start)
+{
+	return start->sort == PV_GAMBIT_STACK;
+}
+
 static struct pv_place place_of_slot(struct pv_gambit *gambit, pv_addr slot)
 {
 	const struct pv_gambit_running *running = pv_gambit_running(gambit);

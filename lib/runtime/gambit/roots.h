@@ -37,6 +37,7 @@ struct pv_error *pv_gambit_starts(struct pv_runtime *runtime, pv_start_vec *star
 				  const char **caveat);
 const char *pv_gambit_root_kind(struct pv_runtime *runtime, const struct pv_start *start,
 				uint64_t *identity);
+bool pv_gambit_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start);
 void pv_gambit_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 			 const struct pv_edge *onward, struct pv_root *root);
 
