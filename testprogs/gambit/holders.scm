@@ -1,3 +1,4 @@
+#!/usr/bin/env gsi-script
 ;; Each kind of root holds a record of a type of its own, beside objects of every subtype.
 (include "probe.scm")
 

@@ -1,3 +1,4 @@
+#!/usr/bin/env gsi-script
 ;; Makes a known number of objects at known lines, which the tests find by their comments.
 (include "probe.scm")
 

@@ -1,3 +1,4 @@
+#!/usr/bin/env gsi-script
 ;; At every instruction, 100 `held` records are on the stack, and a loop's argument has 50 `passed`.
 (declare (block) (standard-bindings) (extended-bindings) (not inline))
 (include "probe.scm")

@@ -1,3 +1,4 @@
+#!/usr/bin/env gsi-script
 ;; Two APIs that are opened and closed over and over. One forgets to take its entry out of a table.
 (define-type session id buffer)
 

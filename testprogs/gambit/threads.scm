@@ -1,3 +1,4 @@
+#!/usr/bin/env gsi-script
 ;; Ends only if a thread that never yields is preempted, whether it allocates or not.
 (include "probe.scm")
 

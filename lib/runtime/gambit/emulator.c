@@ -5,6 +5,8 @@
 #include "base/random.h"
 
 #define WORD 8
+#define RAX 0
+#define RDX 2
 #define RSP 4
 #define KEPT_BY_CALLEES 0xf038 /* rbx, rsp, rbp, and r12 to r15 */
 #define STACK_GUARD 0x28
@@ -325,6 +327,19 @@ static void combine(struct work *work, ZydisMnemonic mnemonic, value_t a, value_
 		put(work, 0, 0, computed(result, a, b));
 }
 
+/* The dividend's upper half is taken to be its sign, as compiled code has it. */
+static void divide(struct work *work)
+{
+	unsigned bits = work->operands[0].size;
+	value_t *registers = work->emulator->registers, by = get(work, 0, 0);
+	int64_t dividend = with_sign(registers[RAX].bits, bits), divisor = with_sign(by.bits, bits);
+	by.is_unknown |= bits < 32 || divisor == 0 || divisor == -1;
+	divisor = by.is_unknown ? 1 : divisor;
+	registers[RDX] = computed((uint64_t)(dividend % divisor) & mask_of(bits), registers[RAX], by);
+	registers[RAX] = computed((uint64_t)(dividend / divisor) & mask_of(bits), registers[RAX], by);
+	work->emulator->flags.is_unknown = true;
+}
+
 static bool do_arithmetic(struct work *work)
 {
 	const unsigned count = work->instruction.operand_count_visible;
@@ -346,6 +361,9 @@ static bool do_arithmetic(struct work *work)
 			combine(work, ZYDIS_MNEMONIC_IMUL, get(work, count - 2, 0),
 				get(work, count - 1, 0));
 		return count > 1;
+	case ZYDIS_MNEMONIC_IDIV:
+		divide(work);
+		return true;
 	case ZYDIS_MNEMONIC_NEG:
 		combine(work, ZYDIS_MNEMONIC_SUB, (value_t){0}, get(work, 0, 0));
 		return true;

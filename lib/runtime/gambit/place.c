@@ -19,7 +19,17 @@ static bool ends_with(const char *text, const char *end)
 /* Without -track-scheme, lines are those of the C that gsc wrote and then removed. */
 static bool is_scheme(const char *file)
 {
-	return file && !ends_with(file, ".c") && !ends_with(file, ".h");
+	static const char *const others[] = {".c", ".h", ".S", ".cc", ".cpp"};
+	for (size_t i = 0; file && i < PV_COUNT(others); i++)
+		if (ends_with(file, others[i]))
+			return false;
+	return file;
+}
+
+static bool is_in_program(struct pv_symbols *symbols, pv_addr pc)
+{
+	const struct pv_image *image;
+	return pv_symbols_segment(symbols, pc, &image) && image->is_program;
 }
 
 void pv_gambit_place(struct pv_runtime *runtime, pv_addr pc, struct pv_place *place)
@@ -36,12 +46,12 @@ void pv_gambit_place(struct pv_runtime *runtime, pv_addr pc, struct pv_place *pl
 	bool is_host =
 		source.function && !strncmp(source.function, HOST_PREFIX, strlen(HOST_PREFIX));
 	place->function = is_host ? NULL : source.function;
-	place->in_runtime = false;
+	place->is_users = is_host || is_scheme(source.file);
+	place->in_runtime = !place->is_users && !is_in_program(runtime->symbols, pc);
 	if (!is_host || is_scheme(source.file)) {
 		place->file = source.file;
 		place->line = source.line;
 	}
-	place->is_users = is_host || is_scheme(source.file);
 }
 
 static bool gather_label(void *labels, const struct pv_label *label)
