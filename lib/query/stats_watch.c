@@ -14,6 +14,7 @@ struct watch {
 	json_t *document;
 	uint64_t duration_ns, interval_ns, limit;
 	pv_weight_vec weights;
+	uint64_t allocated_bytes; /* at the last look */
 };
 
 static struct pv_error *read_options(const struct pv_request *request, struct watch *watch)
@@ -41,7 +42,7 @@ static struct pv_error *read_options(const struct pv_request *request, struct wa
 		"moment. Give it a recording from `provenance record`, or pid:N and --watch.");
 }
 
-/* A process that has not collected since the last look is no further evidence. */
+/* A process that has neither collected nor shown any allocation is no further evidence. */
 static struct pv_error *add_row(struct watch *watch, uint64_t elapsed_ns)
 {
 	static const char *const keys[] = {"collections", "allocated_bytes", "copied_bytes",
@@ -54,7 +55,10 @@ static struct pv_error *add_row(struct watch *watch, uint64_t elapsed_ns)
 			return pv_error_no_memory();
 	struct pv_weight weight = {pv_json_get_count(row, "collections"),
 				   pv_json_get_count(row, "live_bytes")};
-	if (watch->weights.count && watch->weights.items[watch->weights.count - 1].gc == weight.gc)
+	uint64_t before = watch->allocated_bytes;
+	watch->allocated_bytes = pv_json_get_count(row, "allocated_bytes");
+	if (watch->weights.count && before == watch->allocated_bytes &&
+	    watch->weights.items[watch->weights.count - 1].gc == weight.gc)
 		return NULL;
 	return pv_vec_push(&watch->weights, weight) ? NULL : pv_error_no_memory();
 }
