@@ -18,8 +18,11 @@ enum gate {
 static struct pv_error *find_fence(struct pv_gambit *gambit, pv_addr address,
 				   struct pv_fence *fence)
 {
-	*fence = (struct pv_fence){.header = pv_gambit_header(gambit, address)};
-	if (pv_gambit_kind(fence->header) == GAMBIT_TAG_SUBTYPED)
+	bool is_still = !pv_gambit_section_at(gambit, address);
+	*fence = (struct pv_fence){.header = pv_gambit_header(gambit, address), .note = is_still};
+	/* `goto` stops before a header is written, so any word may be where it will be. */
+	if (pv_gambit_is_return_label(gambit, fence->header) &&
+	    !pv_gambit_in(pv_gambit_active_half(gambit, GAMBIT_HEAP_SECTION), address))
 		return pv_error(PV_ERR_CANNOT_TELL,
 				"The frames at 0x%" PRIx64 " are still on the stack, where nothing "
 				"allocated them. Trace the continuation that has captured them: "
@@ -27,7 +30,7 @@ static struct pv_error *find_fence(struct pv_gambit *gambit, pv_addr address,
 				address);
 	pv_probe_list_add(&fence->gates, pv_probe_code(gambit->code.outset), GATE_OUTSET);
 	pv_probe_list_add(&fence->gates, pv_probe_code(gambit->code.end), GATE_WHOLE);
-	if (pv_gambit_kind(fence->header) == GAMBIT_STILL)
+	if (is_still)
 		return NULL;
 	pv_probe_list_add(&fence->gates, pv_probe_code(gambit->code.collector.start), GATE_WHOLE);
 	pv_probe_list_add(&fence->gates, pv_probe_code(gambit->code.settled), GATE_SETTLED);
@@ -57,8 +60,8 @@ static bool is_there(struct pv_gambit *gambit, const struct pv_fence *fence, pv_
 		return false;
 	if (gate == GATE_SETTLED)
 		return !pv_gambit_copy_of(gambit, address);
-	return pv_gambit_kind(fence->header) == GAMBIT_STILL
-		       ? pv_gambit_still_at(gambit, address) == address
+	bool is_still = fence->note;
+	return is_still ? pv_gambit_still_at(gambit, address) == address
 		       : pv_gambit_is_in_use(gambit, address);
 }
 

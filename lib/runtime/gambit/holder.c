@@ -3,6 +3,7 @@
 #include "runtime/gambit/history.h"
 #include "runtime/gambit/objects.h"
 #include "runtime/gambit/roots.h"
+#include "runtime/gambit/sequence.h"
 #include "runtime/gambit/spaces.h"
 #include "runtime/gambit/types.h"
 
@@ -19,22 +20,6 @@ static void try_root(struct pv_gambit_roots *roots, struct pv_start start)
 	struct search *search = (struct search *)roots;
 	if (start.detail == search->slot)
 		search->found = start;
-}
-
-/* The copies lie end to end, with only links between them. */
-static pv_addr copy_with(struct pv_gambit *gambit, pv_addr start, pv_addr slot)
-{
-	while (start < slot) {
-		uint64_t header = pv_gambit_word(gambit, start);
-		bool is_link = pv_gambit_tag(header) == GAMBIT_FORWARDED;
-		if (!is_link && !pv_gambit_is_header(header))
-			break;
-		pv_addr end = pv_gambit_slot(start, is_link ? 0 : pv_gambit_words(header));
-		if (slot < end)
-			return start;
-		start = end;
-	}
-	return 0;
 }
 
 static void name_object(struct pv_gambit *gambit, pv_addr address, pv_addr slot,
@@ -75,7 +60,7 @@ struct pv_error *pv_gambit_holder(struct pv_runtime *runtime, const struct pv_th
 	pv_addr address = 0;
 	*holder = (struct pv_holder){0};
 	if (pv_gambit_is_in_use(gambit, slot))
-		address = copy_with(gambit, gambit->now.recent, slot);
+		address = pv_gambit_copy_at(gambit, slot);
 	else if (!(address = pv_gambit_still_at(gambit, slot)))
 		start = root_with(gambit, collector, slot);
 	if (address)

@@ -103,8 +103,39 @@ pv_addr pv_gambit_movable_at(struct pv_gambit *gambit, uint64_t pointer)
 	return 0;
 }
 
+/* The copies lie end to end, with only links between them. */
+pv_addr pv_gambit_copy_at(struct pv_gambit *gambit, pv_addr address)
+{
+	if (!pv_gambit_is_in_use(gambit, address))
+		return 0;
+	for (pv_addr start = gambit->now.recent; start <= address;) {
+		uint64_t header = pv_gambit_word(gambit, start);
+		bool is_link = pv_gambit_tag(header) == GAMBIT_FORWARDED;
+		if (!is_link && !pv_gambit_is_header(header))
+			break;
+		pv_addr end = is_link ? start + GAMBIT_WORD : end_of(start, header);
+		if (address < end)
+			return is_link ? 0 : start;
+		start = end;
+	}
+	return 0;
+}
+
+/* `goto` and `follow` stop in a collection, and take each other's addresses there. */
+static bool locate_in_collection(struct pv_gambit *gambit, pv_addr pointer,
+				 struct pv_object *object)
+{
+	pv_addr address = pv_gambit_untag(pointer);
+	if (pv_gambit_phase_now(gambit) != PV_PHASE_COLLECTING ||
+	    (pv_gambit_is_in_use(gambit, address) && pv_gambit_copy_at(gambit, address) != address))
+		return false;
+	return pv_succeeded(pv_gambit_decode(gambit, address, object));
+}
+
 static struct pv_error *locate(struct pv_gambit *gambit, pv_addr pointer, struct pv_object *object)
 {
+	if (locate_in_collection(gambit, pointer, object))
+		return NULL;
 	PV_TRY(pv_gambit_require_heap(gambit));
 	pv_gambit_running(gambit);
 	pv_addr section = pv_gambit_section_at(gambit, pointer);

@@ -21,6 +21,8 @@ struct pv_gambit_sequence {
 bool pv_gambit_next_object(struct pv_gambit_sequence *sequence);
 /* The movable object, in a half that is in use, that the address is surely in; or 0. */
 pv_addr pv_gambit_movable_at(struct pv_gambit *gambit, uint64_t pointer);
+/* The same during a collection, among the copies that it has made. */
+pv_addr pv_gambit_copy_at(struct pv_gambit *gambit, pv_addr address);
 struct pv_error *pv_gambit_locate(struct pv_runtime *runtime, pv_addr pointer,
 				  struct pv_object *object);
 
