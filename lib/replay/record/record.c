@@ -44,6 +44,7 @@ static void advance(struct pv_recorder *recorder, struct pv_tracee *thread)
 		return;
 	}
 	pv_signals_send_again(thread);
+	pv_signals_note_departure(thread);
 	thread->phase = PV_PHASE_RUNNING;
 	pv_safe_point_depart(recorder, thread);
 	pv_tracee_resume(thread, PTRACE_SYSCALL, 0);

@@ -388,6 +388,8 @@ void pv_offspring_deinit(struct pv_offspring *offspring);
 void pv_signal_stop(struct pv_recorder *recorder, struct pv_tracee *thread, int signal);
 bool pv_signals_waiting(const struct pv_tracee *thread);
 void pv_signals_send_again(struct pv_tracee *thread);
+/* Before it is let run: makes sure that a signal can tell whether it has. */
+void pv_signals_note_departure(struct pv_tracee *thread);
 void pv_signals_note_mask(struct pv_tracee *thread);
 /* Hands a fatal signal that waits for another thread to this one. */
 void pv_signals_hurry_fatal(struct pv_tracee *thread);

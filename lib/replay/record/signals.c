@@ -12,6 +12,10 @@
 
 #define RED_ZONE 128
 #define FIRST_QUEUED_SIGNAL 32
+#define NOT_YET_RUN (PV_NO_CALL - 1) /* in orig_rax */
+/* The kernel's own codes for a call that is to be restarted. */
+#define FIRST_RESTART 512
+#define RESTARTS 5
 #define HARMLESS_BY_DEFAULT                                                                        \
 	(PV_SIGNAL_BIT(SIGCHLD) | PV_SIGNAL_BIT(SIGURG) | PV_SIGNAL_BIT(SIGWINCH) |                \
 	 PV_SIGNAL_BIT(SIGCONT) | PV_SIGNAL_BIT(SIGSTOP) | PV_SIGNAL_BIT(SIGTSTP) |                \
@@ -163,6 +167,18 @@ static void deliver(struct pv_recorder *recorder, struct pv_tracee *thread, int 
 	thread->phase = PV_PHASE_TAKING_SIGNAL;
 	/* A step stops before the handler's first instruction. */
 	pv_tracee_resume(thread, caught ? PTRACE_SINGLESTEP : PTRACE_SYSCALL, signal);
+}
+
+/*
+ * After a handler or a preemption orig_rax is clear already, and a loop may come round to the same
+ * registers with other memory. Any other value would have the kernel heed a restart code in rax.
+ */
+void pv_signals_note_departure(struct pv_tracee *thread)
+{
+	if (thread->regs.orig_rax == PV_NO_CALL && -thread->regs.rax - FIRST_RESTART >= RESTARTS &&
+	    !ptrace(PTRACE_POKEUSER, thread->tid, offsetof(struct user_regs_struct, orig_rax),
+		    NOT_YET_RUN))
+		thread->regs.orig_rax = NOT_YET_RUN;
 }
 
 static bool has_run(const struct pv_tracee *thread, const struct user_regs_struct *regs)
