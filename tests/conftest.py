@@ -22,7 +22,7 @@ def build(tmp_path_factory):
 
     Haskell gets `-O -g -rtsopts`, GHC 9.0's size of nursery, and look_here.c; pass "-g0" for no
     DWARF. C gets `-O1 -g`. OCaml gets `-g`, and the unix and threads libraries if it names them;
-    its flags, and any C files among them, come before it.
+    its flags, and any C files among them, come before it. Scheme gets only its flags.
     """
     @functools.cache
     def compile_program(source, *flags, beside=()):
@@ -36,6 +36,8 @@ def build(tmp_path_factory):
                        f"-i{TESTPROGS}", "-outputdir", ".", source.name, "look_here.c"]
         elif source.suffix == ".ml":
             command, flags = [OCAMLOPT, "-g", *ocaml_libraries(source), *flags, source.name], ()
+        elif source.suffix == ".scm":
+            command, flags = ["gsc", "-exe", *flags], (source.name,)
         else:
             command = ["gcc", "-O1", "-g", "-pthread", "-D_GNU_SOURCE", source.name]
         if not shutil.which(command[0]):
