@@ -33,7 +33,7 @@ struct round {
 };
 
 /* An interpreter runs many lines with one instruction. */
-static uint64_t hash_place(const struct pv_place *place)
+uint64_t pv_hash_place(const struct pv_place *place)
 {
 	return pv_scramble(pv_scramble(place->pc + ((uint64_t)place->line << 48)) +
 			   (uintptr_t)place->function) +
@@ -42,9 +42,9 @@ static uint64_t hash_place(const struct pv_place *place)
 
 static uint64_t hash_birth(const struct pv_verdict *verdict, size_t frames, uint64_t type)
 {
-	uint64_t hash = pv_scramble(type + hash_place(&verdict->place) * 2 + !verdict->thunk);
+	uint64_t hash = pv_scramble(type + pv_hash_place(&verdict->place) * 2 + !verdict->thunk);
 	for (size_t i = 0; i < frames; i++)
-		hash = pv_scramble(hash + hash_place(&verdict->stack.items[i]) * 2 +
+		hash = pv_scramble(hash + pv_hash_place(&verdict->stack.items[i]) * 2 +
 				   !verdict->stack.items[i].thunk);
 	return hash;
 }
@@ -273,7 +273,7 @@ struct pv_error *pv_catch_births(const struct pv_profiler *profiler, const struc
 		round.watch_room -= turns->probes[i].probe.kind != PV_PROBE_CODE;
 	}
 	pv_vec_each(sample, &profiler->profile->samples)
-		if (!error && !pv_vec_push(&round.pending, sample))
+		if (!error && !sample->birthplace && !pv_vec_push(&round.pending, sample))
 			error = pv_error_no_memory();
 	for (unsigned i = 0; !error && round.pending.count && i < MOST_ROUNDS; i++)
 		error = run_round(&round);

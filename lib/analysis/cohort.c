@@ -395,6 +395,9 @@ static struct pv_error *find_live(struct cohort *cohort, const struct pv_graph *
 			PV_TRY(cohort->runtime->ops->object_at(cohort->runtime, sample->address,
 							       &object));
 			sample->counts = is_asked_for(cohort, instances, &object);
+			if (cohort->ops->is_unborn && !sample->birthplace)
+				sample->counts &=
+					!cohort->ops->is_unborn(cohort->runtime, object.type);
 			sample->size = object.size;
 			note_growth(cohort, sample);
 		}
@@ -410,6 +413,8 @@ static struct pv_error *look_at_moment(struct cohort *cohort)
 	struct pv_graph *graph = cohort->graph;
 	uint64_t gc;
 	PV_TRY(draw_young(cohort, &(struct pv_turn){0}));
+	if (cohort->ops->is_unborn && !options->allocated)
+		PV_TRY(pv_draw_unborn(&cohort->draw, graph, &cohort->tracked[0]));
 	if (options->type)
 		PV_TRY(pv_instances_init(&instances, graph, options->type));
 	struct pv_error *error = find_live(cohort, graph, &instances);

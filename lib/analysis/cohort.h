@@ -2,8 +2,7 @@
 #ifndef PV_ANALYSIS_COHORT_H
 #define PV_ANALYSIS_COHORT_H
 
-#include "analysis/profile.h"
-#include "runtime/turnover.h"
+#include "analysis/draw.h"
 
 struct pv_turns {
 	struct pv_turn_probe probes[PV_MOST_TURN_PROBES];
@@ -26,7 +25,11 @@ typedef PV_VEC(struct pv_lead) pv_lead_vec;
 /* cohort.c. From the moment, fills in the profile's samples but for their births. */
 struct pv_error *pv_follow_cohort(const struct pv_profiler *profiler, struct pv_mark *moment,
 				  struct pv_turns *turns);
+/* unborn.c. At the moment, appends samples that have their birthplaces already. */
+struct pv_error *pv_draw_unborn(struct pv_draw *draw, const struct pv_graph *graph,
+				pv_sample_vec *drawn);
 /* catch.c */
+uint64_t pv_hash_place(const struct pv_place *place);
 struct pv_error *pv_catch_births(const struct pv_profiler *profiler, const struct pv_turns *turns,
 				 pv_lead_vec *leads);
 /* leads.c. The first takes down a lead, just after its birth. */

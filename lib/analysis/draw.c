@@ -155,7 +155,7 @@ struct pv_error *pv_draw_wants(struct pv_draw *draw, uint64_t type, bool *wanted
 }
 
 /* Hits fall on the bytes at the threshold's rate, so an object with none has a higher priority. */
-static bool is_hit(struct pv_draw *draw, double size, double *priority)
+bool pv_draw_is_hit(struct pv_draw *draw, double size, double *priority)
 {
 	if (draw->gap >= size) {
 		draw->gap -= size;
@@ -187,10 +187,10 @@ struct pv_error *pv_draw_from(struct pv_draw *draw, struct pv_turnover *turnover
 		if (!wanted) {
 			/* A hit on it is spent, or only extents with an early hit would be read. */
 			if (isfinite(draw->threshold))
-				is_hit(draw, (double)newborn->size, &priority);
+				pv_draw_is_hit(draw, (double)newborn->size, &priority);
 			continue;
 		}
-		if (!is_hit(draw, (double)newborn->size, &priority))
+		if (!pv_draw_is_hit(draw, (double)newborn->size, &priority))
 			continue;
 		struct pv_sample sample = {.born_at = newborn->address,
 					   .last_at = newborn->address,

@@ -22,6 +22,8 @@ struct pv_draw {
 struct pv_error *pv_draw_init(struct pv_draw *draw);
 void pv_draw_deinit(struct pv_draw *draw);
 void pv_draw_lower(struct pv_draw *draw, double threshold);
+/* Whether the next object, of this size, is drawn. */
+bool pv_draw_is_hit(struct pv_draw *draw, double size, double *priority);
 /* Appends those of an extent that are drawn. `window` and `born_after` are the caller's to set. */
 struct pv_error *pv_draw_from(struct pv_draw *draw, struct pv_turnover *turnover,
 			      const struct pv_extent *extent, pv_sample_vec *drawn,

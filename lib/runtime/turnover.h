@@ -118,6 +118,13 @@ struct pv_turnover_ops {
 	enum pv_birth_order (*birth_order)(struct pv_runtime *runtime,
 					   const struct pv_thread *thread, pv_addr address,
 					   pv_addr later);
+
+	/*
+	 * Whether a type's objects come to be in no window, as a stack's frames do, and yet each
+	 * shows the place that it is for. Both are NULL if there are none.
+	 */
+	bool (*is_unborn)(struct pv_runtime *runtime, uint64_t type);
+	void (*unborn_place)(struct pv_runtime *runtime, pv_addr address, struct pv_place *place);
 };
 
 #endif
