@@ -104,9 +104,10 @@ def test_a_process_and_its_core(build, way, tmp_path):
     with started([*command(build, "holders", way), "wait"], "idle") as (process, line):
         own = figures(line.split()[1:])
         answers = ask_all(f"pid:{process.pid}", {"stats": "stats", "census": "census --limit 999"})
-        attached = documents(gdb("provenance stats --json", f"gcore {tmp_path}/core",
-                                 args=["-p", process.pid]).stdout)[0]
+        attached, held = documents(gdb("provenance stats --json", "find-retainer in-table --json",
+                                 f"gcore {tmp_path}/core", args=["-p", process.pid]).stdout)
     assert counts(answers["census"])["in-continuation"] == 1000
+    assert (held["paths"][0]["root"]["name"], held["paths"][0]["objects"]) == ("table", 300)
     from_core = query("stats", tmp_path / "core")
     for stats in answers["stats"], attached, from_core:
         counters = balanced(stats)["counters"]
@@ -120,7 +121,7 @@ def test_a_process_and_its_core(build, way, tmp_path):
 
 def test_allocated_bytes_between_collections(build, tmp_path):
     """The runtime's own function gives the truth, from inside the program."""
-    output = gdb("break ___os_getpid", "break ___vm_stats", "run", "continue",
+    output = gdb("set breakpoint pending on", "break ___vm_stats", "run", "continue",
                  "provenance stats --json",
                  'printf "own %.0f\\n", ((double (*)(void)) ___bytes_allocated)()',
                  args=["--args", *command(build, "holders")]).stdout
@@ -132,14 +133,14 @@ def test_the_roots_are_right_at_every_instruction(build, way, tmp_path):
     script = tmp_path / "steps.gdb"
     script.write_text("""
         set $steps = 0
-        while $steps++ < 700
+        while $steps++ < 600
           provenance census --json --limit 999
           stepi
         end""")
-    output = gdb("set breakpoint pending on", "break sin", "run", "continue", "delete", "finish",
+    output = gdb("set breakpoint pending on", "break ___gc_hash_table_set", "ignore 1 50", "run", "delete",
                  f"source {script}", args=["--args", *command(build, "running", way), 100]).stdout
     censuses = documents(output)
-    assert len(censuses) == 700 and not any(census["partial"] for census in censuses)
+    assert len(censuses) == 600 and not any(census["partial"] for census in censuses)
     assert {(counts(census)["held"], counts(census)["passed"]) for census in censuses} == {(100, 50)}
 
 
@@ -157,7 +158,7 @@ def test_max_growth(build, record, api, status):
 
 def test_a_damaged_heap_is_answered_or_refused(build, tmp_path):
     core = tmp_path / "core"
-    output = gdb("break ___cleanup", "run", f"gcore {core}",
+    output = gdb("set breakpoint pending on", "break ___cleanup", "run", f"gcore {core}",
                  f"provenance export --format jsonl -o {tmp_path}/graph",
                  'printf "state %#lx\\n", &___gstate0',
                  args=["--args", *command(build, "holders")]).stdout

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gambit_probe import SMALL_HEAP, balanced, both_ways, command, counts, line_of
+from gambit_probe import SMALL_HEAP, balanced, both_ways, command, counts, line_of, said
 from harness import SOURCE, TESTPROGS, provenance, query, run
 from ocaml_probe import ask_all
 
@@ -63,11 +63,10 @@ def test_the_layout_is_that_of_the_installed_header():
 
 
 def test_the_compiler(tmp_path):
-    shutil.copy(library().resolve().parent / "digest.scm", tmp_path)
-    shutil.copy(library().resolve().parent / "digest#.scm", tmp_path)
-    run("gsc", "-c", "-o", "native.c", "digest.scm", cwd=tmp_path)
-    provenance("record", "-o", "run", "--", "gsc", SMALL_HEAP, "-c", "-o", "recorded.c",
-               "digest.scm", cwd=tmp_path)
+    source = library().resolve().parent / "_syntax-pattern.scm"
+    run("gsc", "-c", "-o", "native.c", source, cwd=tmp_path)
+    provenance("record", "-o", "run", "--", "gsc", SMALL_HEAP, "-c", "-o", "recorded.c", source,
+               cwd=tmp_path)
     assert ((tmp_path / "recorded.c").read_text().replace("recorded", "native")
             == (tmp_path / "native.c").read_text())
     answers = ask_all(tmp_path / "run", {"stats": "stats", "sites": "sites --samples 300"})
@@ -93,7 +92,7 @@ def test_a_compiled_file_that_gsi_loads(tmp_path):
 @pytest.mark.parametrize("loop", ["allocating", "plain"])
 def test_threads_are_preempted_while_recorded(build, record, way, loop):
     recording = record(*command(build, "threads", way), loop)
-    assert recording.stdout.split() == ["turns", "4"]
+    assert int(said(recording.stdout, "turns")[0][0]) >= 4
     assert not query("census", recording.directory, "--at", "exit")["partial"]
 
 

@@ -1,8 +1,10 @@
 """Who allocated Gambit's objects, against the lines and the addresses that a program reports."""
+import re
+
 import pytest
 
 from gambit_probe import SMALL_HEAP, both_ways, command, figures, line_of, moment, said
-from harness import documents, provenance, query, replay, run
+from harness import TESTPROGS, documents, provenance, query, replay, run
 from ocaml_probe import ask_all
 
 ORDERS = 1000
@@ -43,6 +45,19 @@ def test_sites_count_every_object_at_its_line(origins, way):
         assert found[known(mark, function)] == count, mark
     # The interpreter also keeps a vector of the variables.
     assert found[known("closure", "make-adder")] == ORDERS * (1 if way == "compiled" else 2)
+
+
+@both_ways
+def test_every_way_to_allocate_and_objects_that_are_shrunk(build, record, way):
+    rounds, source = 200, (TESTPROGS / "gambit/variety.scm").read_text().splitlines()
+    recording = record(*command(build, "variety", way), rounds)
+    answer = query("sites", recording.directory, "--exact", "--limit", 999, "--at", "exit")
+    assert answer["exact"] and not answer["partial"]
+    found = {site["line"]: site["objects"] for site in answer["sites"]
+             if site["function"] == "one-round"}
+    marked = {n: int(mark[1]) * rounds for n, line in enumerate(source, 1)
+              if (mark := re.search(r" ; (\d+)$", line))}
+    assert len(marked) > 9 and {n: found.get(n) for n in marked} == marked
 
 
 @pytest.mark.parametrize("way", ["compiled"])
@@ -96,7 +111,7 @@ def test_goto_and_follow_in_gdb(origins, timeline):
 
 @pytest.mark.parametrize("way", ["compiled"])
 def test_garbage_is_told_from_what_is_live_and_followed_to_its_death(origins):
-    at = f"break:origins.scm:{line_of('origins', 'string')}:3"
+    at = "break:take-order!:3"
     made = query("sites", origins.directory, "--allocated", "--exact", "--type", "s8vector",
                  "--at", at)
     assert made["sites"][0]["objects"] == 2

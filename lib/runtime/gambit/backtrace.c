@@ -3,6 +3,7 @@
 #include "runtime/gambit/interpreter.h"
 #include "runtime/gambit/place.h"
 #include "runtime/gambit/running.h"
+#include "runtime/gambit/spaces.h"
 
 #define INSIDE "(inside the interpreter)"
 
@@ -49,8 +50,7 @@ static void add_host(struct backtrace *trace, const struct pv_gambit_running *ru
 		/* Code in C has no check. The runtime's is known by the procedure that it came by.
 		 */
 		uint64_t entry = pv_gambit_state(trace->gambit, GAMBIT_PC);
-		if (pv_gambit_in(trace->gambit->code.library, pc) &&
-		    pv_gambit_is(trace->gambit, entry, GAMBIT_PROCEDURE, 0))
+		if (pv_gambit_in(trace->gambit->code.library, pc))
 			place.function = pv_gambit_label_place(trace->gambit, entry).function;
 		place.in_runtime = true;
 		place.is_users = false;
@@ -92,6 +92,12 @@ static void add_frames(struct backtrace *trace, const struct pv_gambit_running *
 {
 	struct pv_gambit *gambit = trace->gambit;
 	struct pv_gambit_frame frame = running->top;
+	if (pv_gambit_phase_now(gambit) == PV_PHASE_COLLECTING) {
+		add(trace, (struct pv_place){.function = "(the collector, out of the stack)",
+					     .pc = running->regs.r[PV_RIP],
+					     .in_runtime = true});
+		return;
+	}
 	for (size_t i = 0; i < running->c_frame_count; i++)
 		add_instruction(trace, running->c_frames[i]);
 	if (running->host.r[PV_RIP])

@@ -335,8 +335,10 @@ static void divide(struct work *work)
 	int64_t dividend = with_sign(registers[RAX].bits, bits), divisor = with_sign(by.bits, bits);
 	by.is_unknown |= bits < 32 || divisor == 0 || divisor == -1;
 	divisor = by.is_unknown ? 1 : divisor;
-	registers[RDX] = computed((uint64_t)(dividend % divisor) & mask_of(bits), registers[RAX], by);
-	registers[RAX] = computed((uint64_t)(dividend / divisor) & mask_of(bits), registers[RAX], by);
+	registers[RDX] =
+		computed((uint64_t)(dividend % divisor) & mask_of(bits), registers[RAX], by);
+	registers[RAX] =
+		computed((uint64_t)(dividend / divisor) & mask_of(bits), registers[RAX], by);
 	work->emulator->flags.is_unknown = true;
 }
 

@@ -62,7 +62,7 @@ static bool is_there(struct pv_gambit *gambit, const struct pv_fence *fence, pv_
 		return !pv_gambit_copy_of(gambit, address);
 	bool is_still = fence->note;
 	return is_still ? pv_gambit_still_at(gambit, address) == address
-		       : pv_gambit_is_in_use(gambit, address);
+			: pv_gambit_is_in_use(gambit, address);
 }
 
 static struct pv_error *at_gate(struct pv_runtime *runtime, const struct pv_fence *fence,

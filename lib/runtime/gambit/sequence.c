@@ -59,7 +59,22 @@ static bool is_convincing(struct pv_gambit *gambit, pv_addr address, pv_addr end
 	return true;
 }
 
-/* A word of 0 is an empty vector, but far more often a digit or a character that was cut off. */
+/*
+ * A word of 0 is an empty vector, but far more often a digit or a character that was cut off. It is
+ * believed where it stands alone after a vector, which is seldom shrunk.
+ */
+static bool follows_cut(const struct pv_gambit_sequence *sequence, uint64_t header)
+{
+	pv_addr at = sequence->left.start, end = sequence->left.end;
+	if (header)
+		return is_convincing(sequence->gambit, at, end);
+	return pv_gambit_subtype(sequence->header) == GAMBIT_VECTOR &&
+	       end_of(sequence->address, sequence->header) == at &&
+	       (at + GAMBIT_WORD == end ||
+		(pv_gambit_word(sequence->gambit, at + GAMBIT_WORD) &&
+		 is_convincing(sequence->gambit, at + GAMBIT_WORD, end)));
+}
+
 bool pv_gambit_next_object(struct pv_gambit_sequence *sequence)
 {
 	struct pv_gambit *gambit = sequence->gambit;
@@ -67,8 +82,7 @@ bool pv_gambit_next_object(struct pv_gambit_sequence *sequence)
 	for (; left->start < left->end && !gambit->memory.failure; left->start += GAMBIT_WORD) {
 		uint64_t header = pv_gambit_word(gambit, left->start);
 		if (fits(left->start, header, left->end) &&
-		    (!sequence->may_have_shrunk ||
-		     (header && is_convincing(gambit, left->start, left->end)))) {
+		    (!sequence->may_have_shrunk || follows_cut(sequence, header))) {
 			sequence->address = left->start;
 			sequence->header = header;
 			sequence->may_have_shrunk = can_shrink(header);

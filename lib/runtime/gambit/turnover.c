@@ -4,6 +4,8 @@
  */
 #include "runtime/gambit/figures.h"
 #include "runtime/gambit/history.h"
+#include "runtime/gambit/interpreter.h"
+#include "runtime/gambit/objects.h"
 #include "runtime/gambit/place.h"
 #include "runtime/gambit/running.h"
 #include "runtime/gambit/sequence.h"
@@ -12,6 +14,7 @@
 
 /* The C compiler may store the headers of one block of code in any order. */
 #define ONE_BLOCK GAMBIT_AT(512)
+#define NEAR_FRAMES 16
 
 enum {
 	OUTSET,
@@ -219,9 +222,32 @@ static enum pv_birth_order birth_order(struct pv_runtime *runtime, const struct 
 		       : PV_BORN_AFTER;
 }
 
+static bool is_unborn(struct pv_runtime *runtime, uint64_t type)
+{
+	unsigned subtype = ((struct pv_gambit *)runtime)->types.items[type].subtype;
+	return subtype == GAMBIT_FRAME || subtype == GAMBIT_CONTINUATION;
+}
+
+/* A continuation is put down to the user's call that it will return to first, if that is near. */
+static void unborn_place(struct pv_runtime *runtime, pv_addr address, struct pv_place *place)
+{
+	struct pv_gambit *gambit = pv_gambit_enter(runtime);
+	struct pv_gambit_frame frame = pv_gambit_first_frame(gambit, address);
+	unsigned left = 1;
+	if (!pv_gambit_has_frame(&frame)) {
+		frame = pv_gambit_frame_from(gambit, NULL, pv_gambit_field(gambit, address, 0));
+		left = NEAR_FRAMES;
+	}
+	/* The running thread's own has no frames. */
+	pv_gambit_place(runtime, gambit->code.trampoline.start, place);
+	for (; left && !place->is_users && pv_gambit_has_frame(&frame); left--) {
+		*place = pv_gambit_frame_place(gambit, &frame);
+		pv_gambit_next_frame(gambit, &frame);
+	}
+}
+
 const struct pv_turnover_ops pv_gambit_turnover = {
-	.unborn = "Continuations and their frames are made on the stack, and so have no site. The "
-		  "type of a frame names its procedure.",
+	.unborn = "What was made right after an object that has been shrunk may have been missed.",
 	.probes = list_probes,
 	.create = create,
 	.destroy = destroy,
@@ -233,4 +259,6 @@ const struct pv_turnover_ops pv_gambit_turnover = {
 	.may_become = may_become,
 	.is_birth = is_birth,
 	.birth_order = birth_order,
+	.is_unborn = is_unborn,
+	.unborn_place = unborn_place,
 };
