@@ -64,11 +64,11 @@ def test_the_layout_is_that_of_the_installed_header():
 
 def test_the_compiler(tmp_path):
     source = library().resolve().parent / "_syntax-pattern.scm"
-    run("gsc", "-c", "-o", "native.c", source, cwd=tmp_path)
-    provenance("record", "-o", "run", "--", "gsc", SMALL_HEAP, "-c", "-o", "recorded.c", source,
-               cwd=tmp_path)
-    assert ((tmp_path / "recorded.c").read_text().replace("recorded", "native")
-            == (tmp_path / "native.c").read_text())
+    words = "gsc", SMALL_HEAP, "-c", "-o", "out.c", source
+    run(*words, cwd=tmp_path)
+    native = (tmp_path / "out.c").rename(tmp_path / "native.c").read_text()
+    provenance("record", "-o", "run", "--", *words, cwd=tmp_path)
+    assert (tmp_path / "out.c").read_text() == native
     answers = ask_all(tmp_path / "run", {"stats": "stats", "sites": "sites --samples 300"})
     assert balanced(answers["stats"])["live_bytes"] > 10**6 and not answers["sites"]["partial"]
     sites = answers["sites"]["sites"][:3]

@@ -116,7 +116,7 @@ def test_garbage_is_told_from_what_is_live_and_followed_to_its_death(origins):
                  "--at", at)
     assert made["sites"][0]["objects"] == 2
     provenance("export", origins.directory, "--format", "events", "--type", "s8vector", "--exact",
-               "--at", at, "-o", origins.directory.parent / "events")
+               "--allocated", "--at", at, "-o", origins.directory.parent / "events")
     events = (origins.directory.parent / "events").read_text()
     address = events.split('"address":')[1].split('"')[1]
     reason, fate = documents(replay(origins.directory, f"find-retainer {address} --json",

@@ -59,6 +59,7 @@ static void describe(struct pv_gambit *gambit, pv_addr fp, struct pv_gambit_valu
 	}
 	struct descriptor descriptor = descriptor_of(gambit, label.bits);
 	frame->label = label.bits;
+	frame->is_check = is_check;
 	frame->is_to_come = label.is_computed;
 	frame->size = is_check ? pv_gambit_aligned_slots(descriptor.slots) + PV_GAMBIT_CHECK_WORDS -
 					 RESERVED_WORDS

@@ -22,7 +22,8 @@ struct pv_gambit_frame {
 	pv_addr address;			 /* its lowest word, or its header */
 	pv_addr base;				 /* slot N lies N words below this */
 	uint64_t label;
-	bool is_to_come;     /* the emulator made it */
+	bool is_check;	 /* its last slots are all the registers, whether or not they are needed */
+	bool is_to_come; /* the emulator made it */
 	bool follows_break;  /* it was reached by a pointer, and need not lie next to the last */
 	unsigned size, link; /* in slots, which count from 1 */
 	uint64_t live_bits;
@@ -64,5 +65,11 @@ static inline unsigned pv_gambit_aligned_slots(unsigned slots)
 /* Above a check's own slots come the registers, its label, and padding. */
 #define PV_GAMBIT_CHECK_WORDS 12
 #define PV_GAMBIT_CHECK_LABEL 6 /* words above the frame pointer */
+
+static inline bool pv_gambit_is_register(const struct pv_gambit_frame *frame, unsigned slot)
+{
+	return frame->is_check &&
+	       frame->base - GAMBIT_AT(slot) < frame->address + GAMBIT_AT(PV_GAMBIT_CHECK_WORDS);
+}
 
 #endif

@@ -138,6 +138,13 @@ static void visit_frame(struct search *search, const struct pv_gambit_frame *fra
 		bool is_new = cell && cell->is_written;
 		if (value.is_unknown || (is_new && !is_at_hand(search, value.bits)))
 			continue;
+		if (frame->address == search->running->top.address &&
+		    pv_gambit_is_register(frame, i)) {
+			if (!is_new)
+				note(search, &search->at_hand, value.bits);
+			use(search, value.bits);
+			continue;
+		}
 		if (is_new &&
 		    (is_unborn(search, value.bits) || !is_object(roots->gambit, value.bits))) {
 			use(search, value.bits);

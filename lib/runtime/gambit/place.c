@@ -129,7 +129,10 @@ static void name_place(struct pv_gambit *gambit, const char *name, struct pv_pla
 				pv_gambit_string(gambit, "%.*s", (int)strlen(name) - 1, name);
 		place->in_runtime |= *name == '_';
 	}
-	place->is_users = !place->in_runtime;
+	/* The compiler names the stub of a `c-lambda` MODULE#N, and its caller says more. */
+	const char *mark = name ? strrchr(name, '#') : NULL;
+	bool is_stub = mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")];
+	place->is_users = !place->in_runtime && !is_stub;
 }
 
 struct pv_place pv_gambit_label_place(struct pv_gambit *gambit, uint64_t label)

@@ -127,7 +127,7 @@ static const struct {
 	[PV_GAMBIT_GLOBAL] = {"global", "a variable with no symbol", false},
 	[PV_GAMBIT_STACK] = {"stack", NULL, true},
 	[PV_GAMBIT_THREAD] = {"stack", NULL, false},
-	[PV_GAMBIT_REGISTER] = {"register", "of the running code", true},
+	[PV_GAMBIT_REGISTER] = {"register", "of the running code, which may not need it", true},
 	[PV_GAMBIT_COUNTED_STILL] = {"c-root", "a still object's reference count", false},
 	[PV_GAMBIT_COUNTED_BLOCK] = {"c-root", "a block from ___alloc_rc", false},
 	[PV_GAMBIT_WILL] = {"finalizer", "a will that has not run", false},
