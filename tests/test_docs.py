@@ -24,7 +24,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/ghc-itself.md",
-                                  "docs/ocaml.md"])
+                                  "docs/ocaml.md", "docs/gambit.md"])
 def test_the_commands_do_what_the_page_shows(page, tmp_path):
     if ghc_since(9, 2) and "thunk:stg_" in (SOURCE / page).read_text():
         pytest.skip("its commands name a thunk that only GHC 9.0 makes")
