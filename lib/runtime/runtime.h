@@ -362,8 +362,8 @@ struct pv_runtime {
 	struct pv_symbols *symbols;
 	/* An object's header, whose store makes it, is this many bytes before its address. */
 	unsigned header_offset;
-	/* Advice for when places have no lines, or only rough ones; else NULL. It may come to be set
-	 * as such a place is met. */
+	/* Advice for when places have no lines, or only rough ones; else NULL. It may come to be
+	 * set as such a place is met. */
 	const char *lines_advice;
 	const char *why_no_calls;   /* sentences, if calls can be neither counted nor timed */
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */
