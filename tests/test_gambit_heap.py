@@ -1,10 +1,10 @@
-"""Gambit's heap and figures, against the collector's own and what the programs are known to hold."""
+"""Gambit's heap and figures, against the collector's own and what the programs hold."""
 import random
 import struct
 
 import pytest
 
-from gambit_probe import (balanced, both_ways, command, counts, figures, moment, said, started)
+from gambit_probe import balanced, both_ways, command, counts, figures, moment, said, started
 from harness import documents, gdb, provenance, query
 from ocaml_probe import ask_all
 
@@ -104,8 +104,9 @@ def test_a_process_and_its_core(build, way, tmp_path):
     with started([*command(build, "holders", way), "wait"], "idle") as (process, line):
         own = figures(line.split()[1:])
         answers = ask_all(f"pid:{process.pid}", {"stats": "stats", "census": "census --limit 999"})
-        attached, held = documents(gdb("provenance stats --json", "find-retainer in-table --json",
-                                 f"gcore {tmp_path}/core", args=["-p", process.pid]).stdout)
+        attached, held = documents(
+            gdb("provenance stats --json", "find-retainer in-table --json",
+                f"gcore {tmp_path}/core", args=["-p", process.pid]).stdout)
     assert counts(answers["census"])["in-continuation"] == 1000
     assert (held["paths"][0]["root"]["name"], held["paths"][0]["objects"]) == ("table", 300)
     from_core = query("stats", tmp_path / "core")
@@ -137,11 +138,12 @@ def test_the_roots_are_right_at_every_instruction(build, way, tmp_path):
           provenance census --json --limit 999
           stepi
         end""")
-    output = gdb("set breakpoint pending on", "break ___gc_hash_table_set", "ignore 1 50", "run", "delete",
-                 f"source {script}", args=["--args", *command(build, "running", way), 100]).stdout
+    output = gdb("set breakpoint pending on", "break ___gc_hash_table_set", "ignore 1 50",
+                 "run", "delete", f"source {script}",
+                 args=["--args", *command(build, "running", way), 100]).stdout
     censuses = documents(output)
     assert len(censuses) == 600 and not any(census["partial"] for census in censuses)
-    assert {(counts(census)["held"], counts(census)["passed"]) for census in censuses} == {(100, 50)}
+    assert {(live["held"], live["passed"]) for live in map(counts, censuses)} == {(100, 50)}
 
 
 @pytest.mark.parametrize("api, status", [("leaky", 3), ("sound", 0)])

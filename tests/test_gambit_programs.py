@@ -73,7 +73,8 @@ def test_the_compiler(tmp_path):
     assert balanced(answers["stats"])["live_bytes"] > 10**6 and not answers["sites"]["partial"]
     sites = answers["sites"]["sites"][:3]
     assert all(site["function"].startswith("c#") for site in sites)
-    traces = ask_all(tmp_path / "run", {n: f"trace {site['example']}" for n, site in enumerate(sites)})
+    traces = ask_all(tmp_path / "run",
+                     {n: f"trace {site['example']}" for n, site in enumerate(sites)})
     assert [trace["blame"]["function"] for trace in traces.values()] == [
         site["function"] for site in sites]
 
