@@ -173,8 +173,10 @@ struct pv_collection {
 	bool is_untold;	     /* only `number` is known: the figures show only at its very end */
 	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
 	uint64_t live_bytes, copied_bytes;
+	/* Of `live_bytes`: not objects. If it is not 0, the rest may still be a little high. */
+	uint64_t overhead_bytes;
 	uint64_t allocated_bytes; /* since the one before */
-	/* If not 0, `allocated_bytes` and `copied_bytes` are to be worked out from these sums. */
+	/* If not 0, `allocated_bytes` or `copied_bytes` is to be worked out from its sum. */
 	uint64_t allocated_so_far, copied_so_far;
 	/* Where old garbage is freed bit by bit: how much has been, since the program began. */
 	uint64_t swept_bytes;
@@ -275,8 +277,7 @@ struct pv_runtime_ops {
 					  bool own_only, struct pv_function_entry *entry);
 	/*
 	 * Appends every function that has this name, or is in the module that has. May add none.
-	 * NULL where calls can be neither counted nor timed, as the machine's are not the
-	 * program's.
+	 * NULL with `why_no_calls`.
 	 */
 	struct pv_error *(*list_functions)(struct pv_runtime *runtime, const char *name,
 					   pv_function_entry_vec *entries);
@@ -361,6 +362,10 @@ struct pv_runtime_ops {
 
 	/* Whether a function only passes its caller's call on to another. May be NULL. */
 	bool (*is_go_between)(struct pv_runtime *runtime, const struct pv_symbol *function);
+	/* Whether a start is one value in a stack, and not the stack itself. May be NULL. */
+	bool (*is_stack_value)(struct pv_runtime *runtime, const struct pv_start *start);
+	/* Whether the roots would likely be more exact an instant later. May be NULL. */
+	bool (*is_unsteady)(struct pv_runtime *runtime);
 };
 
 /* The first member of each runtime. */
@@ -375,8 +380,10 @@ struct pv_runtime {
 	bool is_conservative;
 	/* Its heap may grow by half with no collection, and the data is still there at exit. */
 	bool collects_seldom;
-	/* Advice for when places have no lines, or only rough ones; else NULL. */
+	/* Advice for when places have no lines, or only rough ones; else NULL. It may come to be
+	 * set as such a place is met. */
 	const char *lines_advice;
+	const char *why_no_calls;   /* sentences, if calls can be neither counted nor timed */
 	const char *assumed_layout; /* the version that it is read as, if that is not its own */
 	const char *warning;	    /* for every answer, or NULL */
 	bool is_partial;	    /* every answer is, for that reason */

@@ -18,7 +18,17 @@ struct pv_generation_totals {
 	int64_t cpu_ns, elapsed_ns, longest_ns;
 };
 
-#define PV_MAX_COUNTERS 16
+#define PV_MAX_COUNTERS 24
+
+/* A runtime may ask the kernel for a figure each time, and so not have it. */
+enum pv_counted {
+	PV_COUNTED_BY_RUNTIME,
+	PV_COUNTED_USER_NS,
+	PV_COUNTED_SYSTEM_NS,
+	PV_COUNTED_ELAPSED_NS,
+	PV_COUNTED_MINOR_FAULTS,
+	PV_COUNTED_MAJOR_FAULTS
+};
 
 /* A figure that the runtime gives its own programs, by the name that it has there. */
 struct pv_counter {
@@ -31,12 +41,16 @@ struct pv_totals {
 	uint64_t collections, allocated_bytes, copied_bytes;
 	uint64_t max_live_bytes; /* after a full collection */
 	bool lacks_max_live;
+	bool lacks_sums; /* `copied_bytes` and the maxima are known only from every collection's own
+			  */
 	uint64_t max_heap_bytes;
 	size_t generation_count;
 	/* The last has any older ones too. All are 0 once the runtime has shut down. */
 	struct pv_generation_totals generations[PV_MAX_GENERATIONS];
 	struct pv_times mutator, collector, total;
 	struct pv_counter counters[PV_MAX_COUNTERS];
+	/* Any but the first means that the counter's value is not known. */
+	enum pv_counted sources[PV_MAX_COUNTERS];
 };
 
 #endif

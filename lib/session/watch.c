@@ -14,10 +14,13 @@
 #define LONGEST_NAP_NS 50000000
 /* With pauses that double up to the longest nap, these tries span about ten seconds. */
 #define CAPTURE_TRIES 200
+#define STEADYING_TRIES 8 /* of those, for a moment at which the roots are exact */
 
 /* Fields of /proc/N/stat, counting from 1. */
 enum {
 	STATE_FIELD = 3,
+	MINOR_FAULTS_FIELD = 10,
+	MAJOR_FAULTS_FIELD = 12,
 	USER_FIELD = 14,
 	SYSTEM_FIELD = 15,
 	THREADS_FIELD = 20,
@@ -49,16 +52,37 @@ bool pv_session_is_process(const struct pv_session *session)
 	return session->origin == PV_ORIGIN_PROCESS;
 }
 
-struct pv_times pv_process_times(const struct pv_session *session)
+/* A debugger's thread may also be a core's or another machine's, with an unrelated number. */
+static int traced_process(const struct pv_session *session)
+{
+	char text[1024] = {0};
+	struct pv_thread thread;
+	if (session->origin != PV_ORIGIN_HOST || session->host.timeline ||
+	    !pv_succeeded(pv_target_thread(session->host.target, &thread)))
+		return 0;
+	snprintf(text, sizeof(text), "/proc/%" PRId64 "/status", thread.id);
+	int fd = open(text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	text[pv_read_at(fd, text, sizeof(text) - 1, 0)] = 0;
+	close(fd);
+	const char *tracer = strstr(text, "\nTracerPid:");
+	return tracer && strtol(strchr(tracer, ':') + 1, NULL, 10) == getpid() ? (int)thread.id : 0;
+}
+
+struct pv_kernel_counts pv_process_counts(const struct pv_session *session)
 {
 	int64_t fields[START_FIELD + 1], tick_ns = SECOND_NS / sysconf(_SC_CLK_TCK);
+	int pid = pv_session_is_process(session) ? session->pid : traced_process(session);
 	struct timespec now;
-	if (!read_status(session->pid, fields) || clock_gettime(CLOCK_BOOTTIME, &now))
-		return PV_NO_TIMES;
+	if (!pid || !read_status(pid, fields) || clock_gettime(CLOCK_BOOTTIME, &now))
+		return PV_NO_KERNEL_COUNTS;
 	int64_t age_ns = now.tv_sec * SECOND_NS + now.tv_nsec - fields[START_FIELD] * tick_ns;
-	return (struct pv_times){fields[USER_FIELD] * tick_ns, fields[SYSTEM_FIELD] * tick_ns,
+	struct pv_times times = {fields[USER_FIELD] * tick_ns, fields[SYSTEM_FIELD] * tick_ns,
 				 (fields[USER_FIELD] + fields[SYSTEM_FIELD]) * tick_ns,
 				 PV_MAX(age_ns, -1)};
+	return (struct pv_kernel_counts){times, fields[MINOR_FAULTS_FIELD],
+					 fields[MAJOR_FAULTS_FIELD]};
 }
 
 static struct pv_error *gone(void)
@@ -74,6 +98,13 @@ static bool is_collecting(struct pv_session *session)
 	       pv_succeeded(runtime->ops->phase(runtime, &phase)) && phase == PV_PHASE_COLLECTING;
 }
 
+static bool is_unsteady(struct pv_session *session)
+{
+	struct pv_runtime *runtime;
+	return pv_succeeded(pv_session_runtime(session, &runtime)) && runtime->ops->is_unsteady &&
+	       runtime->ops->is_unsteady(runtime);
+}
+
 /* Its symbols are read while it runs. One that is caught in mid-collection may run on, too. */
 struct pv_error *pv_session_capture(struct pv_session *session)
 {
@@ -81,9 +112,11 @@ struct pv_error *pv_session_capture(struct pv_session *session)
 	struct pv_runtime *runtime;
 	useconds_t pause = 1000;
 	pv_error_free(pv_session_runtime(session, &runtime));
-	for (int tries = 1;; tries++) {
+	for (int tries = 1, unsteady = 0;; tries++) {
 		PV_TRY(pv_process_stop(target));
-		if (tries == CAPTURE_TRIES || !is_collecting(session))
+		if (tries == CAPTURE_TRIES ||
+		    (!is_collecting(session) &&
+		     (!is_unsteady(session) || ++unsteady == STEADYING_TRIES)))
 			return pv_process_copy(target, session->progress);
 		pv_process_resume(target);
 		PV_TRY(pv_progress_tick(session->progress, "Waiting for a collection to end", 0,

@@ -61,6 +61,8 @@ static const struct pv_runtime_ops ops = {
 	.usage = pv_ruby_usage,
 	.root_kind = pv_ruby_root_kind,
 	.name_root = pv_ruby_name_root,
+	.is_stack_value = pv_ruby_is_stack_value,
+	.is_unsteady = pv_ruby_is_unsteady,
 	.name_field = pv_ruby_name_field,
 	.field_role = pv_ruby_field_role,
 	.name_object = pv_ruby_name_object,
@@ -113,6 +115,9 @@ static struct pv_error *explore(struct pv_ruby *ruby, const char *version)
 {
 	struct pv_runtime *runtime = &ruby->runtime;
 	runtime->name = pv_ruby_format(ruby, "Ruby %s", version);
+	runtime->why_no_calls =
+		"Ruby's calls are not the machine's, so they can be neither timed nor "
+		"counted. `calls --by bytes` gives the call graph of its allocations.";
 	ruby->emulator = pv_emulator_create(&ruby->memory, runtime->symbols);
 	if (!ruby->emulator)
 		return pv_error_no_memory();

@@ -37,10 +37,15 @@ static uint64_t heap_bytes(struct pv_ruby *ruby)
 	return ruby->now.pages.count * ruby->layout->page.size;
 }
 
-/* Ruby counts the objects that it has moved, but not their sizes. */
+/* Of the slots alone, as a body stays where it is. */
 static uint64_t moved_bytes(struct pv_ruby *ruby)
 {
-	return pv_ruby_figure(ruby, ruby->layout->space.moved) * RUBY_SMALLEST_SLOT;
+	uint64_t bytes = 0;
+	pv_ruby_find_pages(ruby);
+	pv_vec_each(page, &ruby->now.pages)
+		for (pv_addr at = page->start; at < page->end; at += page->slot_size)
+			bytes += pv_ruby_kind(ruby, at) == RUBY_MOVED ? page->slot_size : 0;
+	return bytes;
 }
 
 static uint64_t surviving_bytes(struct pv_ruby *ruby)
@@ -63,19 +68,19 @@ struct pv_error *pv_ruby_last_collection(struct pv_runtime *runtime, struct pv_c
 	bool has_ended = pv_ruby_is_at(ruby, is_compacting ? 0 : ruby->at.marked) ||
 			 pv_ruby_is_at(ruby, ruby->at.compacted);
 	bool is_major = pv_ruby_is_major(ruby);
-	*last = (struct pv_collection){.number = pv_ruby_count(ruby),
-				       .generation = is_major,
-				       .is_major = is_major,
-				       .frees_old = is_major,
-				       .is_untold = !has_ended,
-				       .live_bytes = has_ended ? surviving_bytes(ruby) : 0,
-				       .allocated_so_far =
-					       sum_of(ruby, ruby->layout->space.allocated, true),
-				       .copied_so_far = moved_bytes(ruby),
-				       .heap_bytes = heap_bytes(ruby),
-				       .cpu_ns = -1,
-				       .elapsed_ns = -1,
-				       .end_ns = -1};
+	*last = (struct pv_collection){
+		.number = pv_ruby_count(ruby),
+		.generation = is_major,
+		.is_major = is_major,
+		.frees_old = is_major,
+		.is_untold = !has_ended,
+		.live_bytes = has_ended ? surviving_bytes(ruby) : 0,
+		.allocated_so_far = sum_of(ruby, ruby->layout->space.allocated, true),
+		.copied_bytes = pv_ruby_is_at(ruby, ruby->at.compacted) ? moved_bytes(ruby) : 0,
+		.heap_bytes = heap_bytes(ruby),
+		.cpu_ns = -1,
+		.elapsed_ns = -1,
+		.end_ns = -1};
 	return pv_ruby_leave(ruby, NULL);
 }
 
@@ -98,8 +103,8 @@ struct pv_error *pv_ruby_totals(struct pv_runtime *runtime, struct pv_totals *to
 		(layout->space.sweeping_ns ? pv_ruby_figure(ruby, layout->space.sweeping_ns) : 0);
 	*totals = (struct pv_totals){.collections = pv_ruby_figure(ruby, layout->space.count),
 				     .allocated_bytes = sum_of(ruby, layout->space.allocated, true),
-				     .copied_bytes = moved_bytes(ruby),
 				     .lacks_max_live = true,
+				     .lacks_sums = true,
 				     .max_heap_bytes = heap_bytes(ruby),
 				     .generation_count = 2,
 				     .generations = {{minor, -1, -1, -1}, {major, -1, -1, -1}},

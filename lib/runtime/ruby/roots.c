@@ -223,3 +223,16 @@ void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 	if (own.frame && pv_ruby_has_jit(ruby))
 		root->place.line = 0;
 }
+
+bool pv_ruby_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start)
+{
+	return true;
+}
+
+bool pv_ruby_is_unsteady(struct pv_runtime *runtime)
+{
+	struct pv_ruby *ruby = pv_ruby_enter(runtime);
+	pv_ruby_find_host(ruby);
+	bool is_unsteady = is_resizing(ruby) || is_in_compiled_code(ruby);
+	return pv_succeeded(pv_ruby_leave(ruby, NULL)) && is_unsteady;
+}

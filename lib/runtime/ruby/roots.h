@@ -16,4 +16,7 @@ const char *pv_ruby_root_kind(struct pv_runtime *runtime, const struct pv_start 
 void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 		       const struct pv_edge *onward, struct pv_root *root);
 
+bool pv_ruby_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start);
+bool pv_ruby_is_unsteady(struct pv_runtime *runtime);
+
 #endif

@@ -1,0 +1,71 @@
+#!/usr/bin/env gsi-script
+;; Each kind of root holds a record of a type of its own, beside objects of every subtype.
+(include "probe.scm")
+
+(define-type in-global n)
+(define-type in-closure n)
+(define-type in-table n)
+(define-type in-continuation n)
+(define-type in-thread n)
+(define-type in-will n)
+(define-type in-promise n)
+(define-type in-frame n)
+(define-type in-weak-table n)
+(define-type shape extender: define-shape name)
+(define-shape circle radius)
+
+(define (repeat n make)
+  (if (= n 0) '() (cons (make n) (repeat (- n 1) make))))
+
+(define (remember value)
+  (lambda () value))
+
+(define many (repeat 5000 make-in-global))
+(define one-closure (remember (make-in-closure 1)))
+(define table (make-table))
+(define weak-table (make-table weak-values: #t test: eq?))
+(define lazy (let ((value (make-in-promise 1))) (delay value)))
+(define captured #f)
+(define large (make-u8vector 100000 7))
+(define figure (make-circle (string #\r #\xe9 #\") 2.5))
+(define samples
+  (vector (list 1 #\a #t 'name key:) (/ (length many) 3) (make-rectangular (length many) 2)
+          (expt (length many) 30) (box (length many)) (string->uninterned-symbol "loose")
+          (s16vector -1 2) (f64vector .5) (f32vector 1.) (u64vector 7) (vector)))
+
+(define (capture depth)
+  (let ((mine (make-in-continuation depth)))
+    (if (= depth 0)
+        (call/cc (lambda (k) (set! captured k)))
+        (capture (- depth 1)))
+    (in-continuation-n mine)))
+
+(define (wait-for-ever)
+  (let ((mine (make-in-thread 1)))
+    (thread-receive)
+    (in-thread-n mine)))
+
+(define (prepare)
+  (do ((i 0 (+ i 1))) ((= i 300))
+    (table-set! table (number->string i) (make-in-table i))
+    (table-set! weak-table i (make-in-weak-table i)))
+  (capture 999)
+  (thread-start! (make-thread wait-for-ever 'waiter (make-thread-group 'workers)))
+  (thread-yield!))
+
+;; Deep enough for the stack to take several sections.
+(define (descend depth)
+  (let ((mine (make-in-frame depth)))
+    (if (= depth 0)
+        (let ((will (make-will (make-in-will 1) (lambda (dead) #f))))
+          (collect "deep")
+          (will? will))
+        (descend (- depth 1)))
+    (in-frame-n mine)))
+
+(prepare)
+(descend 39999)
+(collect "shallow")
+(if (> (length (command-line)) 1)
+    (begin (apply say "idle" (f64vector->list (##process-statistics)))
+           (read-line)))
