@@ -41,9 +41,9 @@ struct pv_error *pv_runtime_detect(struct pv_target *target, struct pv_symbols *
 	}
 	return pv_error(
 		PV_ERR_NO_RUNTIME,
-		"This is not a Haskell program, nor a native OCaml one: it has the runtime system "
-		"of neither, and so no heap to examine. If it is a script or a launcher, use the "
-		"executable that it starts.");
+		"This is not a Haskell program, nor a native OCaml, Ruby or Gambit one: it has the "
+		"runtime system of none, and so no heap to examine. If it is a launcher, use the "
+		"command that it starts.");
 }
 
 bool pv_safe_point_find(struct pv_symbols *symbols, struct pv_safe_point *point)

@@ -72,11 +72,11 @@ static uint64_t slot_size(const struct pv_extent *extent)
 
 static bool append_slot(pv_extent_vec *extents, pv_addr slot, uint32_t lane, bool may_join)
 {
-	struct pv_extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
 	uint64_t size = (uint64_t)RUBY_SMALLEST_SLOT << lane;
-	if (!may_join || !last || last->start != slot + size)
+	if (!may_join || !extents->items || !extents->count ||
+	    extents->items[extents->count - 1].start != slot + size)
 		return pv_vec_push(extents, (struct pv_extent){.start = slot, slot + size, lane});
-	last->start = slot;
+	extents->items[extents->count - 1].start = slot;
 	return true;
 }
 
