@@ -81,6 +81,7 @@ static struct pv_error *explore(struct pv_gambit *gambit, const char *version)
 			"which is " SUPPORTED ".",
 			version, flaw);
 	pv_gambit_add_plain_types(gambit);
+	runtime->collects_seldom = true;
 	runtime->name = pv_gambit_string(gambit, "Gambit %s", version);
 	runtime->why_no_calls =
 		"Gambit compiles a whole module into one C function, whose procedures "

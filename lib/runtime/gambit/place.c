@@ -129,6 +129,7 @@ static void name_place(struct pv_gambit *gambit, const char *name, struct pv_pla
 				pv_gambit_string(gambit, "%.*s", (int)strlen(name) - 1, name);
 		place->in_runtime |= *name == '_';
 	}
+	place->is_builtin = place->in_runtime && place->function == name && name && *name != '#';
 	/* The compiler names the stub of a `c-lambda` MODULE#N, and its caller says more. */
 	const char *mark = name ? strrchr(name, '#') : NULL;
 	bool is_stub = mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")];

@@ -86,7 +86,7 @@ const char *pv_gambit_thread_name(struct pv_gambit *gambit, uint64_t thread)
 	uint64_t name = pv_gambit_field(gambit, thread, THREAD_NAME);
 	struct pv_text text = {0};
 	pv_text_printf(&text, "thread ");
-	if (name == GAMBIT_VOID)
+	if (name == GAMBIT_VOID || gambit->runtime.hides_values)
 		pv_text_printf(&text, "0x%" PRIx64, pv_gambit_untag(thread));
 	else
 		pv_gambit_write_value(gambit, name, NAME_WIDTH, &text);
