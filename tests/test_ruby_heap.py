@@ -73,7 +73,7 @@ def test_the_counters_are_those_of_gc_stat(zoo):
     theirs = zoo[1]["stat"] | {"heap_eden_slots": zoo[1]["counts"]["TOTAL"]}
     assert stats["counters"] == {name: theirs[name] for name in stats["counters"]}
     assert len(stats["counters"]) > 10
-    assert stats["collections"] == theirs["count"]
+    assert stats["collections"] == theirs["count"] <= stats["run"]["collections"]
     rows = stats["history"][:theirs["count"]]
     assert [row["gc"] for row in rows] == list(range(1, theirs["count"] + 1))
     assert sum(row["generation"] for row in rows) == theirs["major_gc_count"]
@@ -92,7 +92,8 @@ def test_the_counters_are_those_of_gc_stat(zoo):
     ("by_class", "global", "$anonymous", ["class", "@held"]),
     ("generic_ivar", "global", "$tagged", ["@extra"]),
     ("queue", "global", "$queue", None),
-    ("fiber", "global", "$fiber", None),
+    ("fiber", "global", "$fiber", ["local held"]),
+    ("thread_variable", "thread", "main thread", ["locals", "[:own]"]),
     ("finalizer", "finalizer", "ObjectSpace.define_finalizer", None),
     ("fiber_local", "thread-local", "Thread.current[:slot], main thread", []),
     ("local", "stack", "local local, main thread", []),
@@ -107,6 +108,16 @@ def test_a_path_names_what_holds_the_object(items, tag, kind, name, fields):
 
 def test_a_weak_reference_holds_nothing(items):
     assert "weak" not in items and items["local"]["root"]["place"]["function"] == "Object#main"
+
+
+def test_what_two_threads_hold_is_neither_ones(record):
+    script = """$both = Array.new(9000) { Object.new }
+        def keep(mine) = sleep
+        worker = Thread.new { keep($both) }
+        Thread.pass until worker.stop?"""
+    recording = record(RUBY, "--disable-gems", "-e", script).directory
+    top = query("dominators", recording, "--at", "exit")["dominators"]
+    assert [row["root"] for row in top if row["objects"] == 9001] == [None]
 
 
 def test_a_variable_is_credited_with_what_it_holds(zoo):

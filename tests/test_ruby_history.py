@@ -148,7 +148,7 @@ def test_a_moment_can_be_a_method_or_a_line(orders, place, kept):
 
 @pytest.mark.parametrize("arguments, code, words", [
     (["census", "--at", "break:sites.rb:1"], "no-such-moment", "No statement starts"),
-    (["census", "--at", "break:Shop.missing"], "no-such-moment", "define no Shop.missing"),
+    (["census", "--at", "break:Shop.missing"], "no-such-moment", "is known as Shop.missing"),
     (["census", "--at", f"break:Shop.serve:{ORDERS + 1}"], "no-such-moment", f"{ORDERS} times"),
     (["calls", "--by", "time"], "unsupported", "--by bytes"),
     (["objects", "Ordre"], "unknown-type", "Order"),
@@ -156,6 +156,25 @@ def test_a_moment_can_be_a_method_or_a_line(orders, place, kept):
 def test_what_cannot_be_answered_says_why(orders, arguments, code, words):
     error = query(arguments[0], orders, *arguments[1:], status=1)["error"]
     assert error["code"] == code and words in error["message"]
+
+
+def test_sites_stops_at_a_method_after_libraries_have_been_loaded(record):
+    script = """require "stringio"
+        def here = nil
+        def grow = $log = +""
+        grow; GC.start; 100.times { $log << "x" * 10**5 }; here"""
+    recording = record(*BARE, "-e", script).directory
+    for option in [], ["--allocated"]:
+        sites = query("sites", recording, "--exact", "--at", "break:here", *option)["sites"]
+        assert [site["bytes"] > 10**7 for site in sites if site["line"] == 3] == [True]
+
+
+def test_the_run_has_its_figures_after_ruby_has_freed_them(orders, tmp_path):
+    stats = query("stats", orders)
+    assert stats["run"]["collections"] == len(stats["history"]) > 3
+    assert stats["difference"]["unaccounted"] == 0
+    profile = query("export", orders, "--format", "hp", "-o", tmp_path / "heap.hp")
+    assert len(profile["moments"]) == len(stats["history"]) + 1
 
 
 def test_the_peak_says_if_the_heap_grew_after_it(record):

@@ -1,5 +1,7 @@
 #include "analysis/account.h"
 
+#include <string.h>
+
 #include "runtime/usage.h"
 
 struct occupants {
@@ -116,6 +118,12 @@ static void balance(const struct pv_graph *graph, struct pv_account *account)
 	account->external_bytes = graph->external_bytes;
 	account->unmovable_bytes += graph->external_bytes;
 	account->differences[PV_DIFFERENCE_EXTERNAL] = -(int64_t)graph->external_bytes;
+	/* Such a figure is of what was marked, and not of what the regions have handed out. */
+	if (account->last.has_external) {
+		memset(account->differences, 0, sizeof(account->differences));
+		account->differences[PV_DIFFERENCE_GARBAGE] =
+			(int64_t)(account->last.live_bytes - graph->total.bytes);
+	}
 	account->parts[PV_PART_UNACCOUNTED] =
 		(int64_t)account->heap_bytes - sum(account->parts, PV_PART_COUNT);
 	account->differences[PV_DIFFERENCE_UNACCOUNTED] =

@@ -195,6 +195,9 @@ static struct pv_error *learn_fate(struct cohort *cohort, struct pv_sample *samp
 	sample->last_at = now.address ? now.address : sample->last_at;
 	if (!sample->counts)
 		sample->size = now.size;
+	else if (cohort->ops->sizes_vary && cohort->profiler->options->allocated &&
+		 !cohort->is_past)
+		sample->size = PV_MAX(sample->size, now.size);
 	*generation = PV_MIN(now.generation, PV_GENERATIONS - 1);
 	return NULL;
 }
@@ -390,10 +393,15 @@ static struct pv_error *find_live(struct cohort *cohort, const struct pv_graph *
 			if (!pv_marks_has(&graph->live, sample->last_at))
 				continue;
 			sample->address = sample->last_at;
-			if (cohort->profiler->options->allocated)
+			bool allocated = cohort->profiler->options->allocated;
+			if (allocated && !cohort->ops->sizes_vary)
 				continue;
 			PV_TRY(cohort->runtime->ops->object_at(cohort->runtime, sample->address,
 							       &object));
+			if (allocated) {
+				sample->size = PV_MAX(sample->size, object.size);
+				continue;
+			}
 			sample->counts = is_asked_for(cohort, instances, &object);
 			if (cohort->ops->is_unborn && !sample->birthplace)
 				sample->counts &=

@@ -54,6 +54,12 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 		pv_session_partial(session, "The sites account for %s%.0f of the %.0f bytes. %s",
 				   took_all ? "" : "about ", sites->bytes, total,
 				   runtime->ops->turnover->unborn);
+	if (sampling->options.allocated && pv_succeeded(pv_session_runtime(session, &runtime)) &&
+	    runtime->ops->turnover->sizes_vary)
+		pv_session_warn(
+			session,
+			"Each object counts for the most that it owned at a collection, or now. "
+			"Memory that it took and gave back in between is not seen.");
 	if (lost > 0)
 		pv_session_partial(session,
 				   "The allocations of %.2g%% of the bytes were not found. They "

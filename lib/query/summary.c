@@ -36,6 +36,18 @@ static const char *largest_type(const json_t *document)
 	return pv_json_get_string(first_of(document, "census", "types"), "type");
 }
 
+/* The rest is worth having even where the runtime's allocations cannot be followed. */
+static struct pv_error *add_sites(struct pv_session *session, const char *mine, json_t *document)
+{
+	struct pv_error *error = nest(
+		session, (const char *[]){"sites", mine ? "--mine" : NULL, mine, NULL}, document);
+	if (!error || error->code != PV_ERR_UNSUPPORTED)
+		return error;
+	pv_session_partial(session, "%s", error->message);
+	pv_error_free(error);
+	return pv_json_add(document, json_pack("{sn}", "sites"));
+}
+
 static struct pv_error *answer(struct pv_session *session, const struct pv_request *request,
 			       json_t *document)
 {
@@ -48,8 +60,7 @@ static struct pv_error *answer(struct pv_session *session, const struct pv_reque
 					     largest_type(document), NULL},
 			    document));
 	if (pv_session_has_moments(session))
-		return nest(session, (const char *[]){"sites", mine ? "--mine" : NULL, mine, NULL},
-			    document);
+		return add_sites(session, mine, document);
 	pv_session_warn(
 		session,
 		"To see who allocated it, record the program: provenance run -- PROGRAM ARGS");

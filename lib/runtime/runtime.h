@@ -171,7 +171,8 @@ struct pv_collection {
 	bool is_full;	     /* if not, `live_bytes` includes garbage */
 	bool frees_old;	     /* though it is not full, that garbage is all new since it began */
 	bool is_untold;	     /* only `number` is known: the figures show only at its very end */
-	bool is_estimate; /* `live_bytes` is the guess of a collector that frees at other times */
+	bool is_estimate;  /* `live_bytes` is the guess of a collector that frees at other times */
+	bool has_external; /* `live_bytes` includes what objects own outside the heap */
 	uint64_t live_bytes, copied_bytes;
 	/* Of `live_bytes`: not objects. If it is not 0, the rest may still be a little high. */
 	uint64_t overhead_bytes;

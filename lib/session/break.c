@@ -321,8 +321,9 @@ static struct pv_error *look_in_script(struct pv_session *session, struct search
 			search->name, search->line);
 	return pv_error(
 		PV_ERR_NO_MOMENT,
-		"The files that the program loaded define no %s, and the interpreter has no "
-		"such symbol. For a built-in method, use the FILE:LINE that calls it.",
+		"No `def` in the files that the program loaded is known as %s, and the "
+		"interpreter has no such symbol. Write a method as its `def` does, alone or "
+		"after the class or module around that, or use FILE:LINE.",
 		search->name);
 }
 

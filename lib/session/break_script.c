@@ -60,6 +60,8 @@ struct pv_error *pv_seek_in_script(struct pv_session *session, const struct pv_s
 	search.loader_count = search.list.count;
 	for (;;) {
 		struct pv_stop stop;
+		/* The session makes a new one whenever another library has been loaded. */
+		PV_TRY(pv_session_runtime(session, &search.runtime));
 		struct pv_run run = {.probes = search.list.probes,
 				     .probe_count = search.list.count,
 				     .is_sweep = pv_session_may_sweep(session),
@@ -68,6 +70,7 @@ struct pv_error *pv_seek_in_script(struct pv_session *session, const struct pv_s
 		PV_TRY(timeline->ops->run(timeline, &run, &stop));
 		if (stop.reason != PV_STOP_PROBE || stop.probe >= search.loader_count)
 			break;
+		PV_TRY(pv_session_runtime(session, &search.runtime));
 		PV_TRY(watch_new_code(&search, &stop.thread, timeline->watch_words));
 	}
 	*hits = search.hits;

@@ -12,7 +12,7 @@
 #define SMALL_PEAK_BYTES ((uint64_t)1 << 20)
 #define SHORT_RUN_BYTES ((uint64_t)64 << 20)
 #define DWARFS 4
-#define NOTABLE_GROWTH_PARTS 20
+#define NOTABLE_GROWTH_PARTS 100
 
 struct sampling {
 	struct pv_runtime *runtime;
@@ -78,6 +78,7 @@ static struct pv_error *sample(struct pv_session *session, struct sampling *samp
 		uint64_t hits = sampling->hits - sampling->skipped;
 		sampling->next = sampling->hits + 1 + hits / (hits < SMALL_RUN_HITS ? 32 : 4);
 		PV_TRY(weigh(session, &bytes));
+		PV_TRY(pv_session_runtime(session, &sampling->runtime));
 		if (bytes <= sampling->best_bytes)
 			continue;
 		sampling->best_bytes = bytes;

@@ -5,6 +5,7 @@
 
 #include "analysis/graph.h"
 #include "replay/play/replay.h"
+#include "runtime/turnover.h"
 #include "session/cache.h"
 #include "session/survey.h"
 #include "symbols/sorted.h"
@@ -30,9 +31,13 @@ static void work_out_amounts(const pv_collection_vec *history, struct pv_collect
 struct pv_error *pv_note_collection(struct pv_session *session, int64_t start_ns, bool at_shutdown,
 				    struct pv_collection *last)
 {
-	struct pv_runtime *runtime = session->runtime;
+	struct pv_runtime *runtime;
 	pv_collection_vec *history = &session->history;
 	uint64_t end_ns;
+	/* An object's size may be known only to a library that has been loaded since. */
+	if (session->runtime->ops->turnover->sizes_vary)
+		PV_TRY(pv_session_runtime(session, &runtime));
+	runtime = session->runtime;
 	PV_TRY(runtime->ops->last_collection(runtime, last));
 	PV_TRY(pv_session_time(session, &end_ns));
 	last->at_shutdown = at_shutdown;

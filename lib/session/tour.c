@@ -69,15 +69,16 @@ struct pv_error *pv_tour_plan(struct pv_session *session, uint64_t most, struct 
 	const pv_collection_vec *history;
 	struct pv_runtime *runtime;
 	enum pv_phase phase;
-	uint64_t last;
+	uint64_t last = UINT64_MAX;
 	PV_TRY(pv_session_runtime(session, &runtime));
 	PV_TRY(pv_session_history(session, &history));
 	tour->is_recorded = history;
 	if (!history)
 		return NULL;
 	PV_TRY(runtime->ops->phase(runtime, &phase));
-	PV_TRY(runtime->ops->collections(runtime, &last));
 	tour->ends_at_exit = phase == PV_PHASE_FINISHED;
+	if (!tour->ends_at_exit)
+		PV_TRY(runtime->ops->collections(runtime, &last));
 	return choose(history, last, most, tour);
 }
 

@@ -47,6 +47,8 @@ def fill
   end
   $fiber.resume
   Thread.main[:slot] = Item.new(:fiber_local)
+  Thread.main.thread_variable_set(:own, Item.new(:thread_variable))
+  $finished = Thread.current
   ObjectSpace.define_finalizer($finalized = Object.new, finalizer(Item.new(:finalizer)))
   $weak = Array.new(500) { WeakRef.new(Item.new(:weak)) }
   long = "é\n\"" * 3000

@@ -33,6 +33,7 @@ struct pv_emulator {
 	union pv_vector vectors[16];
 	bool zero, sign, carry, overflow;
 	bool failed;
+	bool has_looped; /* since the memory was last forgotten */
 
 	struct pv_memory *memory;
 	struct pv_decoder decoder;

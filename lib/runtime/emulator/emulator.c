@@ -4,6 +4,8 @@
 #define RETURN_ADDRESS (PV_EMULATOR_STACK_TOP + 8)
 /* Without a callback. It is enough to pass over a table of some millions of entries. */
 #define MOST_STEPS 200000000
+/* Once damage has made one function loop, others are likely to. */
+#define MOST_STEPS_AFTER_A_LOOP 100000
 
 struct pv_emulator *pv_emulator_create(struct pv_memory *memory, struct pv_symbols *symbols)
 {
@@ -112,9 +114,10 @@ static inline pv_addr execute(struct pv_emulator *cpu, const struct pv_op *op)
 static pv_addr run(struct pv_emulator *cpu, pv_addr pc)
 {
 	struct pv_op *op = fetch(cpu, pc);
-	for (uint64_t steps = 0; op; steps++) {
+	for (uint64_t left = cpu->has_looped ? MOST_STEPS_AFTER_A_LOOP : MOST_STEPS; op; left--) {
 		pc = execute(cpu, op);
-		if (cpu->failed || steps == MOST_STEPS)
+		cpu->has_looped |= !left;
+		if (cpu->failed || !left)
 			return 0;
 		struct pv_op **link = pc == op->next ? &op->after : &op->taken;
 		if (!*link || (*link)->pc != pc)

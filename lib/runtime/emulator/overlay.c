@@ -77,4 +77,5 @@ void pv_emulator_forget(struct pv_emulator *emulator)
 	if (emulator->load_count)
 		memset(emulator->known, 0, sizeof(emulator->known));
 	emulator->load_count = 0;
+	emulator->has_looped = false;
 }

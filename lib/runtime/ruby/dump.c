@@ -1,5 +1,6 @@
 #include "runtime/ruby/dump.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/ruby/bodies.h"
@@ -106,11 +107,21 @@ static void write_string(struct pv_ruby *ruby, pv_addr string, struct pv_text *o
 			   pv_ruby_c_string(ruby, pv_ruby_word(ruby, encoding + ENCODING_NAME)));
 }
 
+static void write_float(double number, struct pv_text *out)
+{
+	if (isfinite(number))
+		pv_text_printf(out, ", \"value\":\"%#g\"", number);
+	else
+		write_name(out, "value", isnan(number) ? "NaN" : number < 0 ? "-Inf" : "Inf");
+}
+
 static void write_module(struct pv_ruby *ruby, pv_addr module, struct pv_text *out)
 {
 	write_address(out, "superclass", pv_ruby_word(ruby, module + RUBY_BODY));
 	const char *name = pv_ruby_module_name(ruby, module);
-	pv_addr class = pv_ruby_real_class(ruby, pv_ruby_word(ruby, module + RUBY_CLASS_OF));
+	pv_addr class = pv_ruby_real_class(
+		ruby, pv_ruby_attached(ruby, module) ? module
+						     : pv_ruby_word(ruby, module + RUBY_CLASS_OF));
 	if (pv_ruby_kind(ruby, module) != RUBY_ICLASS)
 		write_name(out, name ? "name" : "real_class_name",
 			   name ? name : pv_ruby_module_name(ruby, class));
@@ -136,7 +147,8 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *
 		span = pv_ruby_items(ruby, object);
 		write_count(out, "length", span.count);
 		write_flag(out, "shared", span.count && pv_ruby_sharing(ruby, object));
-		write_flag(out, "embedded", span.count && flags & RUBY_EMBEDDED);
+		write_flag(out, "embedded",
+			   (span.count || ruby->layout->has_pools) && flags & RUBY_EMBEDDED);
 		break;
 	case RUBY_HASH:
 		write_count(out, "size", pv_ruby_pairs(ruby, object).size);
@@ -145,6 +157,7 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *
 				      pv_ruby_word(ruby, object + ruby->layout->hash_default));
 		break;
 	case RUBY_OBJECT:
+		write_flag(out, "embedded", ruby->layout->has_pools && flags & RUBY_EMBEDDED);
 		if (pv_ruby_ivars(ruby, object, &span))
 			write_count(out, "ivars", span.count);
 		break;
@@ -152,7 +165,7 @@ static void write_details(struct pv_ruby *ruby, pv_addr object, struct pv_text *
 		if (!ruby->runtime.hides_values &&
 		    pv_memory_read(&ruby->memory, object + RUBY_BODY, &number, sizeof(number)) ==
 			    sizeof(number))
-			pv_text_printf(out, ", \"value\":\"%#g\"", number);
+			write_float(number, out);
 		break;
 	case RUBY_CLASS:
 	case RUBY_MODULE:

@@ -7,6 +7,7 @@
 #include "runtime/ruby/marking.h"
 #include "runtime/ruby/names.h"
 #include "runtime/ruby/preview.h"
+#include "runtime/ruby/stack.h"
 #include "runtime/ruby/threads.h"
 
 #define KEY_WIDTH 40
@@ -106,6 +107,38 @@ static pv_addr block_of(struct pv_ruby *ruby, pv_addr object)
 		       : 0;
 }
 
+/* The frame of a fiber that has this word among its own, or 0. */
+static pv_addr frame_with(struct pv_ruby *ruby, pv_addr ec, pv_addr slot)
+{
+	pv_addr first, end, found = 0;
+	pv_ruby_frames(ruby, ec, &first, &end);
+	if (slot >= first && slot < end)
+		return slot - (slot - first) % ruby->layout->frame_size;
+	for (pv_addr frame = first; slot >= pv_ruby_word(ruby, ec + RUBY_EC_STACK) && frame < end &&
+				    slot < pv_ruby_word(ruby, frame + RUBY_FRAME_SP);
+	     frame += ruby->layout->frame_size)
+		found = frame;
+	return found;
+}
+
+static const char *in_fiber(struct pv_ruby *ruby, pv_addr ec, const struct pv_edge *edge)
+{
+	pv_ruby_binding_vec locals = {0};
+	pv_addr frame = frame_with(ruby, ec, edge->slot);
+	const char *name;
+	if (frame) {
+		name = pv_ruby_local_at(
+			ruby, pv_ruby_body_of(ruby, pv_ruby_word(ruby, frame + RUBY_FRAME_ISEQ)),
+			pv_ruby_word(ruby, frame + RUBY_FRAME_EP), edge->slot);
+		return name ? pv_ruby_format(ruby, "local %s", name)
+		       : edge->slot == frame + RUBY_FRAME_SELF ? "self"
+							       : "temporary";
+	}
+	pv_ruby_list_table(ruby, pv_ruby_word(ruby, ec + RUBY_EC_LOCALS), &locals);
+	name = bound_at(ruby, &locals, edge);
+	return name ? pv_ruby_format(ruby, "Thread.current[:%s]", name) : NULL;
+}
+
 static bool is_item(struct pv_ruby *ruby, pv_addr array, pv_addr slot, uint64_t *index)
 {
 	if (pv_ruby_kind(ruby, array) != RUBY_ARRAY || pv_ruby_sharing(ruby, array))
@@ -148,6 +181,8 @@ static const char *by_kind(struct pv_ruby *ruby, pv_addr object, const struct pv
 			       ? in_environment(ruby, object, edge)
 			       : NULL;
 	case RUBY_DATA:
+		if (pv_ruby_fiber_context(ruby, object))
+			return in_fiber(ruby, pv_ruby_fiber_context(ruby, object), edge);
 		return edge->slot && edge->slot == block_of(ruby, object) ? "self" : NULL;
 	default:
 		return NULL;
@@ -211,7 +246,12 @@ const char *pv_ruby_name_field(struct pv_runtime *runtime, const struct pv_objec
 			       const struct pv_edge *edge, struct pv_place *place)
 {
 	struct pv_ruby *ruby = pv_ruby_enter(runtime);
-	pv_ruby_object_place(ruby, object->address, place);
+	pv_addr ec = edge ? pv_ruby_fiber_context(ruby, object->address) : 0;
+	pv_addr frame = ec ? frame_with(ruby, ec, edge->slot) : 0;
+	if (frame && !pv_ruby_has_jit(ruby))
+		pv_ruby_frame_place(ruby, frame, NULL, place);
+	else
+		pv_ruby_object_place(ruby, object->address, place);
 	return edge ? name_of(ruby, object->address, edge) : NULL;
 }
 

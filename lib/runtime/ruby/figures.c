@@ -73,6 +73,7 @@ struct pv_error *pv_ruby_last_collection(struct pv_runtime *runtime, struct pv_c
 		.generation = is_major,
 		.is_major = is_major,
 		.frees_old = is_major,
+		.has_external = true,
 		.is_untold = !has_ended,
 		.live_bytes = has_ended ? surviving_bytes(ruby) : 0,
 		.allocated_so_far = sum_of(ruby, ruby->layout->space.allocated, true),

@@ -215,8 +215,9 @@ void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 	pv_addr innermost = pv_ruby_word(ruby, ruby->now.host_ec + RUBY_EC_FRAME);
 	*root = (struct pv_root){.kind = own.kind, own.name};
 	if (own.thread)
-		root->name = pv_ruby_format(ruby, "%s, %s", own.name,
-					    pv_ruby_thread_name(ruby, own.thread));
+		root->name =
+			pv_ruby_format(ruby, "%s%s%s", own.name ? own.name : "",
+				       own.name ? ", " : "", pv_ruby_thread_name(ruby, own.thread));
 	if (own.frame)
 		pv_ruby_frame_place(ruby, own.frame,
 				    own.frame == innermost ? &ruby->now.host : NULL, &root->place);

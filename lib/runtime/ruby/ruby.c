@@ -16,6 +16,7 @@ void pv_ruby_forget(struct pv_ruby *ruby)
 	pv_vec_deinit(&now->roots);
 	pv_map_deinit(&now->variables, NULL);
 	pv_map_deinit(&now->named, NULL);
+	pv_map_deinit(&now->stacked, NULL);
 	pv_map_deinit(&now->page_index, NULL);
 	pv_map_deinit(&now->markings, free);
 	pv_map_deinit(&now->ivar_names, NULL);

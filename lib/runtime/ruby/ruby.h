@@ -83,11 +83,13 @@ struct pv_ruby_now {
 	PV_VEC(struct pv_ruby_thread) threads;
 	PV_VEC(struct pv_ruby_root) roots;
 	bool lacks_roots;
-	struct pv_map variables, named; /* sets of the slots of variables, and of their values */
-	struct pv_thread host;		/* the system thread that last ran Ruby code */
-	pv_addr host_ec;		/* 0 if there is none */
-	struct pv_map markings;		/* by object */
-	struct pv_map ivar_names;	/* by shape or class, and index */
+	struct pv_map variables;  /* a set of their slots */
+	struct pv_map named;	  /* a set of their values */
+	struct pv_map stacked;	  /* the last thread whose stack had each, by value */
+	struct pv_thread host;	  /* the system thread that last ran Ruby code */
+	pv_addr host_ec;	  /* 0 if there is none */
+	struct pv_map markings;	  /* by object */
+	struct pv_map ivar_names; /* by shape or class, and index */
 };
 
 /* What holds from one collection to the next, as nothing that was live in that time is freed. */

@@ -141,7 +141,9 @@ struct pv_error *pv_ruby_backtrace(struct pv_runtime *runtime, const struct pv_t
 			ok = pv_ruby_allocated(ruby, pv_vec_push(frames, place));
 	/* As it starts, or compiles the main script. */
 	place = (struct pv_place){.function = "<interpreter>", .pc = ruby->at.outset};
-	if (ok && frames->count == before + 1 && limit > 1)
+	for (size_t i = before; ok && i < frames->count; i++)
+		ok = frames->items[i].in_runtime;
+	if (ok && frames->count - before < limit)
 		pv_ruby_allocated(ruby, pv_vec_push(frames, place));
 	return pv_ruby_leave(ruby, error);
 }

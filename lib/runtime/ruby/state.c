@@ -125,8 +125,9 @@ struct pv_error *pv_ruby_phase(struct pv_runtime *runtime, enum pv_phase *phase)
 struct pv_error *pv_ruby_collections(struct pv_runtime *runtime, uint64_t *count)
 {
 	struct pv_ruby *ruby = pv_ruby_enter(runtime);
+	bool is_gone = !pv_ruby_space(ruby) && pv_ruby_word(ruby, ruby->at.object_class);
 	*count = pv_ruby_count(ruby);
-	return pv_ruby_leave(ruby, NULL);
+	return pv_ruby_leave(ruby, is_gone ? pv_ruby_require_heap(ruby) : NULL);
 }
 
 /* A collection that compacts passes both ends, and is counted only at the second. */

@@ -1,5 +1,8 @@
 #include "runtime/ruby/threads.h"
 
+#include <string.h>
+
+#include "runtime/ruby/marking.h"
 #include "runtime/ruby/names.h"
 #include "runtime/ruby/state.h"
 
@@ -111,6 +114,16 @@ void pv_ruby_find_host(struct pv_ruby *ruby)
 		now->host = interrupted;
 		now->host_ec = running;
 	}
+}
+
+/* Every context lies within its fiber's structure, at one offset. */
+pv_addr pv_ruby_fiber_context(struct pv_ruby *ruby, pv_addr object)
+{
+	const char *name = pv_ruby_data_name(ruby, object);
+	pv_addr fiber = name && !strcmp(name, "fiber") ? pv_ruby_data_of(ruby, object) : 0;
+	pv_addr known = running_context(ruby);
+	pv_addr ec = fiber + known - pv_ruby_word(ruby, known + RUBY_EC_FIBER);
+	return fiber && pv_ruby_word(ruby, ec + RUBY_EC_FIBER) == fiber ? ec : 0;
 }
 
 const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_thread *thread)

@@ -9,6 +9,8 @@ pv_addr pv_ruby_ractor(struct pv_ruby *ruby);
 void pv_ruby_find_host(struct pv_ruby *ruby);
 /* The execution context whose machine stack the thread is on, or 0. */
 pv_addr pv_ruby_context_of(struct pv_ruby *ruby, const struct pv_thread *thread);
+/* The execution context that a Fiber has saved, or 0 for any other object. */
+pv_addr pv_ruby_fiber_context(struct pv_ruby *ruby, pv_addr object);
 /* Such as "main thread", or "thread 2 (worker)". */
 const char *pv_ruby_thread_name(struct pv_ruby *ruby, const struct pv_ruby_thread *thread);
 

@@ -3,6 +3,7 @@
 #include "runtime/ruby/code.h"
 #include "runtime/ruby/names.h"
 #include "runtime/ruby/pages.h"
+#include "runtime/ruby/state.h"
 #include "runtime/ruby/threads.h"
 
 bool pv_ruby_is_named(struct pv_ruby *ruby, pv_addr object)
@@ -10,17 +11,31 @@ bool pv_ruby_is_named(struct pv_ruby *ruby, pv_addr object)
 	return pv_map_get(&ruby->now.named, object);
 }
 
-/* A stack passes its values on from frame to frame, so it counts only for the first to have one. */
+/*
+ * A stack passes its values on from frame to frame, so it counts only for the first to have one.
+ * What the running code is only in the middle of using is not held by it.
+ */
+static bool is_repeated(struct pv_ruby *ruby, const struct pv_ruby_root *root)
+{
+	if (!root->frame)
+		return false;
+	if (pv_map_get(&ruby->now.stacked, root->target) == root->thread)
+		return true;
+	return root->rank != PV_RANK_PROGRAM && root->thread->ec == ruby->now.host_ec &&
+	       pv_ruby_is_named(ruby, root->target);
+}
+
 static void add(struct pv_ruby *ruby, pv_addr slot, struct pv_ruby_root root)
 {
 	struct pv_ruby_now *now = &ruby->now;
 	root.target = pv_ruby_word(ruby, slot);
 	if (!pv_ruby_may_be_live(ruby, root.target))
 		return;
-	bool is_repeated = root.frame && pv_ruby_is_named(ruby, root.target);
-	pv_ruby_allocated(ruby, pv_map_put(&now->variables, slot, ruby) &&
+	pv_ruby_allocated(ruby, (is_repeated(ruby, &root) || pv_vec_push(&now->roots, root)) &&
+					pv_map_put(&now->variables, slot, ruby) &&
 					pv_map_put(&now->named, root.target, ruby) &&
-					(is_repeated || pv_vec_push(&now->roots, root)));
+					(!root.frame || pv_map_put(&now->stacked, root.target,
+								   (void *)root.thread)));
 }
 
 static void add_named(struct pv_ruby *ruby, pv_addr slot, const char *kind, const char *name)
@@ -53,7 +68,10 @@ static void add_globals(struct pv_ruby *ruby)
 		pv_addr variable = pv_ruby_word(ruby, entries.items[i].value);
 		pv_addr marker = pv_ruby_word(ruby, variable + RUBY_GLOBAL_MARKER);
 		pv_addr data = variable + RUBY_GLOBAL_DATA;
-		if (marker == ruby->at.marks_value || marker == ruby->at.marks_variable)
+		/* The load path has the virtual machine in place of a variable. */
+		if (marker == ruby->at.marks_value ||
+		    (marker == ruby->at.marks_variable &&
+		     pv_ruby_word(ruby, data) != pv_ruby_vm(ruby)))
 			add_named(ruby,
 				  marker == ruby->at.marks_value ? data : pv_ruby_word(ruby, data),
 				  "global", pv_ruby_id_name(ruby, entries.items[i].id));
@@ -183,12 +201,17 @@ void pv_ruby_find_variables(struct pv_ruby *ruby)
 	pv_ruby_find_host(ruby);
 	add_globals(ruby);
 	add_constants(ruby);
-	pv_vec_each(thread, &ruby->now.threads)
+	pv_vec_each(thread, &ruby->now.threads) {
 		add_fiber_locals(ruby, thread);
-	pv_vec_each(thread, &ruby->now.threads)
 		add_frames(ruby, thread, add_locals);
-	pv_vec_each(thread, &ruby->now.threads)
 		add_frames(ruby, thread, add_operands);
+	}
+	/* Each thread leads to the ractor, and that to every other. No variable is to blame for
+	 * that. */
+	pv_vec_each(thread, &ruby->now.threads)
+		add(ruby, thread->address + RUBY_THREAD_SELF,
+		    (struct pv_ruby_root){.thread = thread, .kind = "thread"});
+	add_named(ruby, pv_ruby_ractor(ruby) + RUBY_RACTOR_SELF, "runtime", "the main ractor");
 }
 
 bool pv_ruby_repeats_variable(struct pv_ruby *ruby, pv_addr holder, const struct pv_ruby_mark *mark)

@@ -1,5 +1,5 @@
 /*
- * The roots that programs know by name: globals, constants, locals and fiber-local variables. The
+ * The roots that programs know by name: globals, constants, locals, fiber-locals and threads. The
  * collector reaches the same words through classes and threads. Those edges are left inert, so that
  * a variable is credited with what it holds.
  */
