@@ -93,7 +93,7 @@ def test_the_counters_are_those_of_gc_stat(zoo):
     ("generic_ivar", "global", "$tagged", ["@extra"]),
     ("queue", "global", "$queue", None),
     ("fiber", "global", "$fiber", ["local held"]),
-    ("thread_variable", "thread", "main thread", ["locals", "[:own]"]),
+    ("thread_variable", "thread", "main", ["locals", "[:own]"]),
     ("finalizer", "finalizer", "ObjectSpace.define_finalizer", None),
     ("fiber_local", "thread-local", "Thread.current[:slot], main thread", []),
     ("local", "stack", "local local, main thread", []),
@@ -116,8 +116,9 @@ def test_what_two_threads_hold_is_neither_ones(record):
         worker = Thread.new { keep($both) }
         Thread.pass until worker.stop?"""
     recording = record(RUBY, "--disable-gems", "-e", script).directory
-    top = query("dominators", recording, "--at", "exit")["dominators"]
-    assert [row["root"] for row in top if row["objects"] == 9001] == [None]
+    roots = query("roots", recording, "--limit", 9999, "--at", "exit")["roots"]
+    assert [root["retained"] for root in roots
+            if root["name"] in ("$both", "local mine, thread 2")] == [0, 0]
 
 
 def test_a_variable_is_credited_with_what_it_holds(zoo):

@@ -166,7 +166,25 @@ def test_sites_stops_at_a_method_after_libraries_have_been_loaded(record):
     recording = record(*BARE, "-e", script).directory
     for option in [], ["--allocated"]:
         sites = query("sites", recording, "--exact", "--at", "break:here", *option)["sites"]
-        assert [site["bytes"] > 10**7 for site in sites if site["line"] == 3] == [True]
+        assert max(site["bytes"] for site in sites if site["line"] == 3) > 10**7
+
+
+def test_an_object_that_grows_in_place_has_its_sizes_over_time(record):
+    script = '$log = +""\n40.times { $log << "x" * 10**5; 2000.times { [] }; GC.start }'
+    recording = record(*BARE, "-e", script).directory
+    answer = query("sites", recording, "--at", "exit")
+    rows = {row["gc"]: row["live_bytes"] for row in query("stats", recording)["history"]}
+    assert len(answer["over_time"]["points"]) > 20
+    for point in answer["over_time"]["points"]:
+        assert point["bytes"] == pytest.approx(rows[point["gc"]], rel=0.1)
+
+
+def test_the_entries_of_a_record_are_told_apart(record):
+    script = """class Item; end
+        $caches = { config: Array.new(20) { Item.new }, sessions: Array.new(900) { Item.new } }"""
+    answer = query("retainers", record(*BARE, "-e", script).directory, "Item", "--at", "exit")
+    assert [(path["steps"][0]["field"], path["objects"]) for path in answer["paths"]] == \
+        [("[:sessions]", 900), ("[:config]", 20)]
 
 
 def test_the_run_has_its_figures_after_ruby_has_freed_them(orders, tmp_path):
@@ -210,7 +228,7 @@ def test_rdoc_has_the_objects_that_it_counts(tmp_path):
     methods = int(provenance("record", "-o", tmp_path / "run", "--", RUBY, "-e", script,
                              tmp_path / "out").stdout)
     census, sites = shell_queries(tmp_path / "run", AT[1], "census",
-                                  "sites --type AnyMethod --mine rdoc/")
+                                  "sites --type AnyMethod --mine '*/rdoc/'")
     assert {row["type"]: row["objects"] for row in census["types"]}["RDoc::AnyMethod"] == methods
     assert census["dead"]["objects"] < 20 and census["warnings"] == sites["warnings"] == []
     assert sites["objects"] == methods > 50

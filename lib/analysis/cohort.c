@@ -6,6 +6,7 @@
 
 #include "analysis/draw.h"
 #include "analysis/texts.h"
+#include "symbols/sorted.h"
 
 #define SAMPLES_OVER_TIME 4000
 /* With more draws to a byte than this, it pays to wait and see which objects survive. */
@@ -193,6 +194,7 @@ static struct pv_error *learn_fate(struct cohort *cohort, struct pv_sample *samp
 		return pv_error_no_memory();
 	sample->freed_by = now.address ? 0 : (uint32_t)gc;
 	sample->last_at = now.address ? now.address : sample->last_at;
+	sample->latest_size = now.size;
 	if (!sample->counts)
 		sample->size = now.size;
 	else if (cohort->ops->sizes_vary && cohort->profiler->options->allocated &&
@@ -239,6 +241,21 @@ static struct pv_error *settle(struct cohort *cohort, const struct pv_turn *turn
 	return NULL;
 }
 
+/* A full collection has just measured every sample. A minor one has left the old alone. */
+static struct pv_error *note_size(struct cohort *cohort, struct pv_sample *sample, bool is_measured)
+{
+	struct pv_object object = {.size = sample->latest_size};
+	if (!is_measured)
+		PV_TRY(cohort->runtime->ops->object_at(cohort->runtime, sample->last_at, &object));
+	struct pv_former_size former = {sample->serial, cohort->allocated_bytes,
+					sample->point_size};
+	sample->point_size = object.size;
+	return !former.size || former.size == object.size ||
+			       pv_vec_push(&cohort->profile->former_sizes, former)
+		       ? NULL
+		       : pv_error_no_memory();
+}
+
 /* Without a graph, every sample that is left is live. */
 static struct pv_error *add_point(struct cohort *cohort, uint64_t gc, const struct pv_graph *graph)
 {
@@ -248,10 +265,15 @@ static struct pv_error *add_point(struct cohort *cohort, uint64_t gc, const stru
 	PV_TRY(timeline->ops->clock(timeline, &clock));
 	profile->points[profile->point_count] =
 		(struct pv_point){gc, cohort->allocated_bytes, clock.time_ns};
-	for (size_t i = 0; i < PV_GENERATIONS; i++)
-		pv_vec_each(sample, &cohort->tracked[i])
-			if (!graph || pv_marks_has(&graph->live, sample->last_at))
-				sample->points |= UINT64_C(1) << profile->point_count;
+	for (size_t i = 0; i < PV_GENERATIONS; i++) {
+		pv_vec_each(sample, &cohort->tracked[i]) {
+			if (graph && !pv_marks_has(&graph->live, sample->last_at))
+				continue;
+			sample->points |= UINT64_C(1) << profile->point_count;
+			if (cohort->ops->sizes_vary)
+				PV_TRY(note_size(cohort, sample, !graph));
+		}
+	}
 	profile->point_count++;
 	return NULL;
 }
@@ -450,6 +472,13 @@ static int by_serial(const void *left, const void *right)
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
+static int by_serial_and_time(const void *left, const void *right)
+{
+	const struct pv_former_size *a = left, *b = right;
+	return a->serial != b->serial ? PV_COMPARE(a->serial, b->serial)
+				      : PV_COMPARE(a->allocated_bytes, b->allocated_bytes);
+}
+
 static struct pv_error *hand_over(struct cohort *cohort)
 {
 	struct pv_profile *profile = cohort->profile;
@@ -468,6 +497,7 @@ static struct pv_error *hand_over(struct cohort *cohort)
 				return pv_error_no_memory();
 		}
 	}
+	pv_vec_sort(&profile->former_sizes, by_serial_and_time);
 	if (profile->samples.count)
 		qsort(profile->samples.items, profile->samples.count, sizeof(struct pv_sample),
 		      by_serial);

@@ -4,10 +4,23 @@
 
 #include "analysis/cohort.h"
 #include "analysis/trace.h"
+#include "symbols/sorted.h"
 
 double pv_sample_chance(const struct pv_sample *sample, double threshold)
 {
 	return -expm1(-threshold * (double)sample->extent);
+}
+
+uint64_t pv_sample_size_at(const struct pv_profile *profile, const struct pv_sample *sample,
+			   size_t point)
+{
+	const struct pv_former_size *former = profile->former_sizes.items;
+	uint64_t size = sample->point_size ? sample->point_size : sample->size;
+	for (size_t i = pv_vec_count_up_to(&profile->former_sizes, sample->serial);
+	     i-- && former[i].serial == sample->serial &&
+	     former[i].allocated_bytes > profile->points[point].allocated_bytes;)
+		size = former[i].size;
+	return size;
 }
 
 /* Only its birth shows what an overwritten object was made as. */
@@ -59,6 +72,7 @@ void pv_profile_deinit(struct pv_profile *profile)
 {
 	pv_vec_deinit(&profile->samples);
 	pv_vec_deinit(&profile->hops);
+	pv_vec_deinit(&profile->former_sizes);
 	pv_map_deinit(&profile->birthplaces, free_birthplace);
 	pv_vec_each(blame, &profile->traced)
 		free(*blame);

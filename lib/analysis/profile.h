@@ -47,6 +47,9 @@ struct pv_sample {
 	pv_addr born_at, last_at;
 	uint64_t size;	 /* at the moment if it is live then, and otherwise as last seen */
 	uint64_t extent; /* the size by which it was drawn */
+	/* Where sizes vary: as last seen, even past the moment; and at the last point that it had.
+	 */
+	uint64_t latest_size, point_size;
 	uint64_t type;
 	uint64_t serial; /* in order of birth within a lane */
 	double priority;
@@ -73,6 +76,11 @@ struct pv_hop {
 	pv_addr from, to;
 };
 
+/* A sample had this size at the points before the one at which so much had been allocated. */
+struct pv_former_size {
+	uint64_t serial, allocated_bytes, size;
+};
+
 /* Starts as {0}. Its strings last as long as the runtime. */
 struct pv_profile {
 	pv_sample_vec samples; /* by serial */
@@ -83,12 +91,15 @@ struct pv_profile {
 	struct pv_point points[PV_MOST_POINTS];
 	size_t point_count, moment_point;
 	double points_threshold;
+	PV_VEC(struct pv_former_size) former_sizes; /* by serial, and then in order of time */
 	PV_VEC(struct pv_hop) hops; /* in order of time; some are of samples that were dropped */
 
 	struct pv_map birthplaces;
 	PV_VEC(struct pv_blame *) traced; /* blames that were followed through thunks */
 };
 
+uint64_t pv_sample_size_at(const struct pv_profile *profile, const struct pv_sample *sample,
+			   size_t point);
 /* How likely an object was to be drawn. */
 double pv_sample_chance(const struct pv_sample *sample, double threshold);
 

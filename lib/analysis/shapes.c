@@ -11,6 +11,8 @@
 #include "analysis/retainers.h"
 #include "analysis/texts.h"
 #include "analysis/tree.h"
+#include "base/random.h"
+#include "runtime/turnover.h"
 
 /* The example is deep enough to show its container, and yet has a short path. */
 #define EXAMPLE_ORDINAL 16
@@ -135,7 +137,11 @@ static void count_instance(struct merger *merger, struct shape *shape,
 	add_paths(&shape->path, &(struct pv_merged_path){.tally = {1, object->size},
 							 .shortest = length,
 							 .longest = length});
-	if (shape->path.tally.objects <= EXAMPLE_ORDINAL)
+	/* Where sizes and keys vary widely, one that is drawn by its size is likelier to be
+	 * typical. */
+	if (merger->graph->runtime->ops->turnover->sizes_vary
+		    ? pv_scramble(object->address) % shape->path.tally.bytes < object->size
+		    : shape->path.tally.objects <= EXAMPLE_ORDINAL)
 		shape->path.example = object->address;
 	if (shape->last_root != merger->root)
 		merger->failed |= !pv_vec_push(&merger->by_root, shape);

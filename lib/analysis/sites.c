@@ -208,7 +208,7 @@ static void add_up(struct pv_site *site, const struct pv_profile *profile,
 	const struct pv_sample *sample = member->sample;
 	for (size_t i = 0; sample->points && i < profile->point_count; i++)
 		if (sample->points >> i & 1)
-			site->over_time[i] += (double)sample->size /
+			site->over_time[i] += (double)pv_sample_size_at(profile, sample, i) /
 					      pv_sample_chance(sample, profile->points_threshold);
 	if (!sample->counts)
 		return;

@@ -60,6 +60,14 @@ static void check(struct pv_session *session, struct pv_sampling *sampling)
 			session,
 			"Each object counts for the most that it owned at a collection, or now. "
 			"Memory that it took and gave back in between is not seen.");
+	bool is_any_blamed = false;
+	pv_vec_each(sample, &profile->samples)
+		is_any_blamed |= sample->blame != NULL;
+	if (sampling->rules.mine && profile->samples.count && !is_any_blamed)
+		pv_session_warn(
+			session,
+			"No sampled stack has code that fits --mine. A folder is matched from the "
+			"start of a path, so try '*/NAME/'.");
 	if (lost > 0)
 		pv_session_partial(session,
 				   "The allocations of %.2g%% of the bytes were not found. They "

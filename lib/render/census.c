@@ -208,7 +208,7 @@ void pv_write_census(const json_t *document, struct pv_text *out)
 		write_duplicates(document, out);
 	if (!base && !duplicates)
 		write_types(document, out);
-	if (!base && !duplicates && json_is_object(json_object_get(document, "dead")))
+	if (!base && !duplicates && pv_json_get_count(json_object_get(document, "dead"), "objects"))
 		write_dead(json_object_get(document, "dead"),
 			   json_is_null(json_object_get(document, "limit"))
 				   ? DEFAULT_DEAD_ROWS

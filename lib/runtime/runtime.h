@@ -390,6 +390,7 @@ struct pv_runtime {
 	bool is_partial;	    /* every answer is, for that reason */
 	/* For the answer under way: no name may have a value from the heap in it, such as a key. */
 	bool hides_values;
+	bool has_shown_values; /* some name in it has had one */
 };
 
 /*

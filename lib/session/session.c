@@ -251,7 +251,7 @@ void pv_session_end_answer(struct pv_session *session, bool moved, struct pv_ans
 {
 	session->answering = false;
 	if (session->runtime)
-		session->runtime->hides_values = false;
+		session->runtime->hides_values = session->runtime->has_shown_values = false;
 	if (moved) {
 		forget_moment(session);
 		describe_moment(session);

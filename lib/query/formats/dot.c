@@ -133,6 +133,12 @@ static struct pv_error *draw(struct pv_drawing *drawing)
 struct pv_error *pv_export_dot(struct pv_export *export)
 {
 	struct pv_drawing drawing = {.export = export};
+	struct pv_runtime *runtime;
+	PV_TRY(pv_session_runtime(export->session, &runtime));
 	pv_drawing_begin(&drawing);
-	return pv_drawing_end(&drawing, draw(&drawing));
+	PV_TRY(pv_drawing_end(&drawing, draw(&drawing)));
+	if (runtime->has_shown_values)
+		pv_session_warn(export->session, "The file has keys from the heap, which may be "
+						 "private. --no-values leaves them out.");
+	return NULL;
 }

@@ -131,7 +131,7 @@ static const char *function_of(struct pv_ruby *ruby, pv_addr body, pv_addr metho
 static bool is_a_librarys(const char *path)
 {
 	static const char *const folders[] = {"/lib/ruby/", "/gems/", "/share/ruby/",
-					      "-linux-gnu/ruby/"};
+					      "-linux-gnu/ruby/", "/usr/bin/"};
 	for (size_t i = 0; i < PV_COUNT(folders); i++)
 		if (strstr(path, folders[i]))
 			return true;

@@ -11,6 +11,7 @@
 #include "runtime/ruby/threads.h"
 
 #define KEY_WIDTH 40
+#define LARGEST_RECORD 32
 #define MOST_CACHED_IVARS 65536
 #define LARGEST_STRUCTURE 4096
 
@@ -216,6 +217,7 @@ static const char *name_of(struct pv_ruby *ruby, pv_addr object, const struct pv
 	if (is_in_pair(ruby, object, edge->slot, &is_value) && is_value) {
 		if (ruby->runtime.hides_values)
 			return "[...]";
+		ruby->runtime.has_shown_values = true;
 		pv_ruby_write_value(ruby, pv_ruby_word(ruby, edge->slot - RUBY_WORD), KEY_WIDTH,
 				    &key);
 		const char *name = pv_ruby_allocated(ruby, !key.failed)
@@ -263,9 +265,15 @@ uint64_t pv_ruby_field_role(struct pv_runtime *runtime, const struct pv_object *
 	bool is_value;
 	if (is_item(ruby, object->address, edge->slot, &index))
 		return ROLE_OF_ITEM;
-	if (is_in_pair(ruby, object->address, edge->slot, &is_value) && is_value)
+	bool is_in_hash = is_in_pair(ruby, object->address, edge->slot, &is_value) && is_value;
+	/* A small hash with symbols for keys is a record, whose entries play different parts. */
+	if (is_in_hash && pv_ruby_pairs(ruby, object->address).size > LARGEST_RECORD)
 		return ROLE_OF_VALUE;
-	const char *name = common_name(ruby, object->address, edge);
+	const char *name =
+		is_in_hash ? pv_ruby_symbol_name(ruby, pv_ruby_word(ruby, edge->slot - RUBY_WORD))
+			   : common_name(ruby, object->address, edge);
+	if (is_in_hash && !name)
+		return ROLE_OF_VALUE;
 	return ROLE_OF_UNNAMED + (name ? XXH3_64bits(name, strlen(name)) >> 34 : 0);
 }
 

@@ -214,10 +214,13 @@ void pv_ruby_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 	struct pv_ruby_root own = root_of(ruby, start);
 	pv_addr innermost = pv_ruby_word(ruby, ruby->now.host_ec + RUBY_EC_FRAME);
 	*root = (struct pv_root){.kind = own.kind, own.name};
-	if (own.thread)
-		root->name =
-			pv_ruby_format(ruby, "%s%s%s", own.name ? own.name : "",
-				       own.name ? ", " : "", pv_ruby_thread_name(ruby, own.thread));
+	if (runtime->hides_values && !strcmp(own.kind, "thread-local"))
+		own.name = "Thread.current[...]";
+	const char *thread = own.thread ? pv_ruby_thread_name(ruby, own.thread) : NULL;
+	if (thread && own.name)
+		root->name = pv_ruby_format(ruby, "%s, %s", own.name, thread);
+	else if (thread) /* after its kind */
+		root->name = *thread == 'm' ? "main" : thread + strlen("thread ");
 	if (own.frame)
 		pv_ruby_frame_place(ruby, own.frame,
 				    own.frame == innermost ? &ruby->now.host : NULL, &root->place);
