@@ -190,3 +190,25 @@ def test_a_damaged_heap_is_answered_or_refused(build, tmp_path):
         assert result.returncode in (0, 1) and len(answers) == 8
         marked += answers[0]["partial"] or "error" in answers[0]
     assert marked > 3
+
+
+def test_max_growth_counts_interned_symbols(record):
+    recording = record("gsi", "-e", """(do ((i 0 (+ i 1))) ((= i 20000))
+        (string->symbol (number->string i)) (if (= 0 (modulo i 1000)) (##gc)))""").directory
+    stats = query("stats", recording, "--max-growth", "64K", status=3)
+    assert stats["growth"]["bytes"] > 15000 * 40 and "interned symbols" in stats["warnings"][0]
+
+
+def test_a_globals_name_is_its_value_and_no_type(record):
+    recording = record("gsi", "-e", "(define-type dog) (define kennel (vector 1)) (##gc)").directory
+    answer = query("retainers", recording, "kennel")
+    assert (answer["type"], answer["paths"][0]["root"]["name"]) == ("vector", "kennel")
+    assert query("objects", recording, "dog")["total"] == 0
+    assert query("objects", recording, "kennel", status=1)["error"]["code"] == "unknown-type"
+
+
+def test_what_apply_led_to_is_not_put_down_to_its_caller(record):
+    recording = record("gsi", "-e", """(define (maker n) (make-f32vector n 0.))
+        (define (go) (list (apply maker '(3)))) (define kept (go)) (##gc)""").directory
+    made = query("trace", recording, "f32vector@1")["allocation"]
+    assert [frame["function"] for frame in made["stack"][:2]] == ["(inside the interpreter)", "go"]

@@ -13,7 +13,8 @@ from ocaml_probe import ask_all
 
 PROCESSOR = "vmstate0.aligned_pstate[0].pstate."
 OFFSETS = {
-    "": "SETUP_STATE setup_state SYMBOL_TABLE symbol_table GLOBALS mem.glo_list.sublist[0].head "
+    "": "SETUP_STATE setup_state SYMBOL_TABLE symbol_table KEYWORD_TABLE keyword_table "
+        "GLOBALS mem.glo_list.sublist[0].head "
         "VM vmstate0.vm_scmobj",
     PROCESSOR: """STACK_TRIP stack_trip FP fp STACK_BREAK stack_break HEAP_LIMIT heap_limit HP hp
         REGISTERS r PC pc ARGUMENT_COUNT na SAVED saved STACK_LIMIT_HANDLER handler_stack_limit

@@ -127,8 +127,9 @@ def test_a_variable_is_credited_with_what_it_holds(zoo):
     held = [zoo[2][address] for address in zoo[2][table["address"]]["references"]]
     items = [line for line in held if line["type"] == "OBJECT"]
     assert len(items) == 3
+    assert query("inspect", zoo[0], table["name"], *AT)["address"] == table["address"]
     assert table["retained"] == sum(line["memsize"] for line in [zoo[2][table["address"]], *items])
-    inspected = query("inspect", zoo[0], roots["$preview"]["address"], *AT)
+    inspected = query("inspect", zoo[0], "$preview", *AT)
     assert inspected["preview"] == ('[1, -2.5, nil, true, :name, "é\\n\\"", '
                                     '{1=>#<Pair left=2, right=3>}, #<Item @tag=4>, Item]')
 

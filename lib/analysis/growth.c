@@ -21,10 +21,28 @@ struct pv_error *pv_growth_choose(const pv_collection_vec *history, pv_weight_ve
 		size_t offset =
 			i + 1 == chosen ? span - 1 : ((i * PV_GOLDEN_RATIO) >> 32) * span >> 32;
 		if (!pv_vec_push(weights,
-				 (struct pv_weight){history->items[first + offset].number, 0}))
+				 (struct pv_weight){.gc = history->items[first + offset].number}))
 			return pv_error_no_memory();
 	}
 	return NULL;
+}
+
+struct pv_error *pv_growth_weigh_permanent(struct pv_runtime *runtime, struct pv_weight *weight)
+{
+	return runtime->ops->permanent_bytes
+		       ? runtime->ops->permanent_bytes(runtime, &weight->permanent_bytes)
+		       : NULL;
+}
+
+uint64_t pv_growth_add_permanent(pv_weight_vec *weights)
+{
+	uint64_t added = 0;
+	pv_vec_each(weight, weights) {
+		added = weight->permanent_bytes -
+			PV_MIN(weight->permanent_bytes, weights->items[0].permanent_bytes);
+		weight->live_bytes += added;
+	}
+	return added;
 }
 
 static struct pv_weight extreme(const pv_weight_vec *weights, size_t start, size_t end,

@@ -53,8 +53,11 @@ static struct pv_error *add_row(struct watch *watch, uint64_t elapsed_ns)
 	for (size_t i = 0; i < PV_COUNT(keys); i++)
 		if (json_object_set(row, keys[i], json_object_get(watch->document, keys[i])))
 			return pv_error_no_memory();
-	struct pv_weight weight = {pv_json_get_count(row, "collections"),
-				   pv_json_get_count(row, "live_bytes")};
+	struct pv_weight weight = {.gc = pv_json_get_count(row, "collections"),
+				   .live_bytes = pv_json_get_count(row, "live_bytes")};
+	struct pv_runtime *runtime;
+	PV_TRY(pv_session_runtime(watch->session, &runtime));
+	PV_TRY(pv_growth_weigh_permanent(runtime, &weight));
 	uint64_t before = watch->allocated_bytes;
 	watch->allocated_bytes = pv_json_get_count(row, "allocated_bytes");
 	if (watch->weights.count && before == watch->allocated_bytes &&
@@ -143,7 +146,14 @@ static struct pv_error *add_growth(struct watch *watch)
 				"Not all of the heap could be read at every look, so "
 				"its growth cannot be told. Try again, or use a recording.");
 	}
+	uint64_t permanent = pv_growth_add_permanent(&watch->weights);
 	PV_TRY(pv_growth_measure(&watch->weights, &growth));
+	if (permanent && growth.to.permanent_bytes > growth.from.permanent_bytes)
+		pv_session_warn(watch->session,
+				"%" PRIu64
+				" bytes of the growth are interned symbols and the like, "
+				"which are never freed, and which no other query counts.",
+				growth.to.permanent_bytes - growth.from.permanent_bytes);
 	json_t *measured = json_array();
 	PV_TRY(pv_json_add(watch->document,
 			   json_pack("{s{so so sb so so so so}}", "growth", "bytes",

@@ -308,6 +308,9 @@ struct pv_runtime_ops {
 	struct pv_error *(*next_occupant)(struct pv_runtime *runtime, pv_addr after, pv_addr *next);
 	/* The regions are the caller's to free, even after a failure. */
 	struct pv_error *(*usage)(struct pv_runtime *runtime, struct pv_usage *usage);
+	/* Of objects that are never freed and count as static, though programs can add to them. May
+	 * be NULL. */
+	struct pv_error *(*permanent_bytes)(struct pv_runtime *runtime, uint64_t *bytes);
 	/* False if the object lives and dies alone. NULL if all do. */
 	bool (*enclosure)(struct pv_runtime *runtime, const struct pv_object *object,
 			  struct pv_enclosure *enclosure);
@@ -377,6 +380,8 @@ struct pv_runtime {
 	struct pv_symbols *symbols;
 	/* An object's header, whose store makes it, is this many bytes before its address. */
 	unsigned header_offset;
+	/* A global's start is its value, so its name can stand for an object. */
+	bool has_named_variables;
 	/* Its collector, too, takes any word on a stack for a pointer. */
 	bool is_conservative;
 	/* Its heap may grow by half with no collection, and the data is still there at exit. */

@@ -252,6 +252,7 @@ static struct pv_error *weigh_each(struct pv_session *session, void *context)
 					". `provenance census --at gc:%" PRIu64 "` says why.",
 					weight->gc, weight->gc);
 		weight->live_bytes = graph->total.bytes;
+		PV_TRY(pv_growth_weigh_permanent(graph->runtime, weight));
 	}
 	return NULL;
 }

@@ -10,7 +10,7 @@ from .report import Report
 
 PROGRAM = Path(__file__).resolve().parents[2] / "testprogs/ruby/churn.rb"
 RUBY = os.environ.get("RUBY", "/usr/bin/ruby")
-RECORDS = 3_000_000
+RECORDS = 1_500_000
 DOCUMENT = """require "rdoc/rdoc"
 require "objspace"
 ObjectSpace.trace_object_allocations_start if ARGV[0]

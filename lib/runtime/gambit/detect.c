@@ -8,6 +8,7 @@
 #include "runtime/gambit/fields.h"
 #include "runtime/gambit/figures.h"
 #include "runtime/gambit/functions.h"
+#include "runtime/gambit/globals.h"
 #include "runtime/gambit/history.h"
 #include "runtime/gambit/landmarks.h"
 #include "runtime/gambit/objects.h"
@@ -63,6 +64,7 @@ static const struct pv_runtime_ops ops = {
 	.type_place = pv_gambit_type_place,
 	.match_type = pv_gambit_match_type,
 	.has_type = pv_gambit_has_type,
+	.permanent_bytes = pv_gambit_permanent_bytes,
 	.contents = &pv_gambit_contents,
 	.history = &pv_gambit_history,
 	.turnover = &pv_gambit_turnover,
@@ -82,6 +84,7 @@ static struct pv_error *explore(struct pv_gambit *gambit, const char *version)
 			version, flaw);
 	pv_gambit_add_plain_types(gambit);
 	runtime->collects_seldom = true;
+	runtime->has_named_variables = true;
 	runtime->name = pv_gambit_string(gambit, "Gambit %s", version);
 	runtime->why_no_calls =
 		"Gambit compiles a whole module into one C function, whose procedures "

@@ -4,6 +4,7 @@
 
 struct listing {
 	struct pv_gambit *gambit;
+	bool of_keywords;
 	uint64_t table, bucket, symbol, count;
 };
 
@@ -14,9 +15,13 @@ static bool next_symbol(struct listing *listing)
 	if (listing->symbol)
 		listing->symbol = pv_gambit_field(gambit, listing->symbol, GAMBIT_SYMBOL_NEXT);
 	else
-		listing->table = pv_gambit_state(gambit, GAMBIT_SYMBOL_TABLE);
+		listing->table = pv_gambit_state(
+			gambit, listing->of_keywords ? GAMBIT_KEYWORD_TABLE : GAMBIT_SYMBOL_TABLE);
 	while (listing->count++ < MOST_SYMBOLS) {
-		if (pv_gambit_is(gambit, listing->symbol, GAMBIT_SYMBOL, GAMBIT_SYMBOL_GLOBAL + 1))
+		if (listing->of_keywords ? pv_gambit_is(gambit, listing->symbol, GAMBIT_KEYWORD,
+							GAMBIT_SYMBOL_NEXT + 1)
+					 : pv_gambit_is(gambit, listing->symbol, GAMBIT_SYMBOL,
+							GAMBIT_SYMBOL_GLOBAL + 1))
 			return true;
 		if (!pv_gambit_is(gambit, listing->table, GAMBIT_VECTOR, ++listing->bucket + 1))
 			break;
@@ -58,6 +63,23 @@ bool pv_gambit_is_interned(struct pv_gambit *gambit, const char *name)
 		if (pv_gambit_text(gambit, listing.symbol) == kept)
 			return true;
 	return false;
+}
+
+static uint64_t size_of(struct pv_gambit *gambit, uint64_t object)
+{
+	return GAMBIT_AT(1 + pv_gambit_words(pv_gambit_header(gambit, object)));
+}
+
+struct pv_error *pv_gambit_permanent_bytes(struct pv_runtime *runtime, uint64_t *bytes)
+{
+	struct pv_gambit *gambit = pv_gambit_enter(runtime);
+	*bytes = 0;
+	for (int of_keywords = 0; of_keywords < 2; of_keywords++)
+		for (struct listing listing = {.gambit = gambit, of_keywords};
+		     next_symbol(&listing);)
+			*bytes += size_of(gambit, listing.symbol) +
+				  size_of(gambit, pv_gambit_field(gambit, listing.symbol, 0));
+	return pv_gambit_leave(gambit, NULL);
 }
 
 uint64_t pv_gambit_global_value(struct pv_gambit *gambit, uint64_t symbol)

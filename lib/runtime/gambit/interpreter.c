@@ -99,10 +99,25 @@ static uint64_t callee_of(struct pv_gambit *gambit, uint64_t call)
 	return pv_gambit_is(gambit, value, GAMBIT_PROCEDURE, 0) ? value : 0;
 }
 
+/* Such a procedure may have called interpreted code, whose own tail call would leave no trace. */
+static bool calls_back(struct pv_gambit *gambit, uint64_t call)
+{
+	static const char *const starts[] = {"apply", "map", "call", "with-", "fold", "force"};
+	static const char *const ends[] = {"-map", "for-each", "dynamic-wind"};
+	uint64_t callee = callee_of(gambit, call);
+	for (size_t i = 0; i < PV_COUNT(starts); i++)
+		if (pv_gambit_label_is(gambit, callee, starts[i], ""))
+			return true;
+	for (size_t i = 0; i < PV_COUNT(ends); i++)
+		if (pv_gambit_label_is(gambit, callee, "", ends[i]))
+			return true;
+	return false;
+}
+
 static bool calls_compiled_code(struct pv_gambit *gambit, uint64_t call)
 {
 	uint64_t callee = callee_of(gambit, call);
-	return callee && !pv_gambit_node_of_closure(gambit, callee);
+	return callee && !pv_gambit_node_of_closure(gambit, callee) && !calls_back(gambit, call);
 }
 
 static bool is_within(struct pv_gambit *gambit, uint64_t node, uint64_t outer)
@@ -124,7 +139,8 @@ uint64_t pv_gambit_calling_node(struct pv_gambit *gambit, const struct pv_gambit
 	uint64_t call = pv_gambit_node_of_frame(gambit, frame), callee = callee_of(gambit, call);
 	if (calls_compiled_code(gambit, call))
 		return call;
-	if (!callee || frame->footing != PV_GAMBIT_ON_STACK || frame->follows_break)
+	if (!callee || !pv_gambit_node_of_closure(gambit, callee) ||
+	    frame->footing != PV_GAMBIT_ON_STACK || frame->follows_break)
 		return 0;
 	for (unsigned slot = 1; slot <= NODE_SLOTS; slot++) {
 		uint64_t node = pv_gambit_word(gambit, frame->address - GAMBIT_AT(slot));

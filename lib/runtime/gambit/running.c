@@ -212,12 +212,22 @@ static bool take_jump(struct pv_gambit *gambit, struct pv_gambit_running *runnin
 	return take_top(gambit, running, fp, label);
 }
 
+/* What follows a call that never returns, such as one of `abort`, may be another function. */
+static bool has_run_off(struct pv_gambit *gambit, pv_addr return_address)
+{
+	struct pv_symbol caller;
+	return pv_symbols_function(gambit->runtime.symbols, return_address - 1, &caller) &&
+	       return_address - caller.address >= caller.size;
+}
+
 /* Code that reads its state back after a call had saved it before. */
 static bool look_ahead(struct pv_gambit *gambit, struct pv_gambit_running *running)
 {
 	struct pv_gambit_emulator *future = &running->future;
 	struct pv_symbol host;
 	bool has_called = running->is_in_call;
+	if (has_called && has_run_off(gambit, future->pc))
+		return false;
 	if (pv_symbols_function(gambit->runtime.symbols, future->pc, &host))
 		future->hidden = host.address;
 	pv_gambit_poke(future, gambit->state + GAMBIT_STACK_TRIP,
@@ -227,6 +237,8 @@ static bool look_ahead(struct pv_gambit *gambit, struct pv_gambit_running *runni
 		enum pv_gambit_step step = pv_gambit_emulate(future);
 		if (step >= PV_GAMBIT_RETURNED)
 			return step == PV_GAMBIT_RETURNED && take_jump(gambit, running);
+		if (step == PV_GAMBIT_CALLED && has_run_off(gambit, future->pc))
+			return false;
 		const struct pv_gambit_cell *fp =
 			pv_gambit_cell_at(future, gambit->state + GAMBIT_FP);
 		bool was_saved = has_called && fp && !fp->is_written;

@@ -238,14 +238,17 @@ enum pv_match pv_gambit_match_type(struct pv_runtime *runtime, const struct pv_t
 									      : PV_MATCH_NONE;
 }
 
-/* A record's type may be made at any time, from any symbol. A name that C has is left for GDB. */
+/* No list of record types is kept, but each comes with a predicate, which is named after it. */
 bool pv_gambit_has_type(struct pv_runtime *runtime, const char *text)
 {
 	struct pv_gambit *gambit = pv_gambit_enter(runtime);
-	struct pv_symbol symbol;
 	if (is_plain_name(text) || member_of("record", text) != text ||
 	    member_of("closure", text) != text || member_of("frame", text) != text)
 		return true;
-	return !pv_symbols_find(runtime->symbols, text, &symbol) &&
-	       pv_gambit_is_interned(gambit, text);
+	int length = (int)strlen(text),
+	    brackets = length > 2 && *text == '<' && text[length - 1] == '>';
+	return pv_gambit_is_interned(gambit, text) &&
+	       pv_gambit_is_interned(
+		       gambit,
+		       pv_gambit_string(gambit, "%.*s?", length - 2 * brackets, text + brackets));
 }

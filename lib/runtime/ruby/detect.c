@@ -151,6 +151,7 @@ static struct pv_error *create(struct pv_target *target, struct pv_symbols *symb
 					    .target = target,
 					    .symbols = symbols,
 					    .is_conservative = true,
+					    .has_named_variables = true,
 					    .collects_seldom = true};
 	ruby->layout = layout;
 	ruby->memory.target = target;
