@@ -112,6 +112,19 @@ def test_retained_is_reachable_words(graphs, moment):
     assert {name: retained[f"Graphs.{name}"] / WORD for name in truth} == truth
 
 
+def test_a_stack_retains_once_what_it_alone_holds(build, record):
+    recording = record(build_probed(build, "frames"))
+    truth = figures(recording.stdout, "reachable")
+    answer = query("roots", recording.directory, "--at", BEFORE)
+    stack = answer["roots"][0]
+    # Five more refs of two words each, less the pair that was measured.
+    assert (stack["kind"], stack["retained"] / WORD) == ("stack", truth["stack"] + 5 * 2 - 3)
+    assert 0 <= answer["shared"]["bytes"] / WORD - truth["shared"] < 100
+    folded = provenance("export", recording.directory, "--at", BEFORE, "--format", "folded",
+                        "--by", "retainer", "-o", "-").stdout
+    assert f"(shared between roots);block:tag0:large {truth['shared'] * WORD}\n" in folded
+
+
 def test_gc_stat(graphs, tmp_path):
     objects = tmp_path / "objects.jsonl"
     answers = ask_all(graphs.directory, {"stats": "stats", "census": "census"}, "--at", AFTER)

@@ -104,9 +104,10 @@ static struct pv_error *find(struct pv_graph *graph, struct pv_dominators *domin
 	dominators->graph = graph;
 	PV_TRY(pv_graph_tree(graph, &dominators->tree));
 	uint32_t count = dominators->tree->count;
-	*dominance =
-		(struct pv_dominance){pv_alloc_large(count, sizeof(pv_node)), pv_bits_create(count),
-				      pv_bits_create(count), pv_bits_create(count)};
+	*dominance = (struct pv_dominance){.parents = pv_alloc_large(count, sizeof(pv_node)),
+					   .shared = pv_bits_create(count),
+					   .solely = pv_bits_create(count),
+					   .pieces = pv_bits_create(count)};
 	if (!dominance->parents || !dominance->shared || !dominance->solely || !dominance->pieces)
 		return pv_error_no_memory();
 	PV_TRY(pv_skeleton_solve(graph, dominators->tree, dominance));
@@ -136,6 +137,7 @@ void pv_dominators_destroy(struct pv_dominators *dominators)
 	free(dominators->dominance.shared);
 	free(dominators->dominance.solely);
 	free(dominators->dominance.pieces);
+	pv_vec_deinit(&dominators->dominance.stacked);
 	free(dominators->bytes);
 	free(dominators->objects);
 	free(dominators->repeats);

@@ -36,6 +36,9 @@ static struct pv_error *add_start(const struct pv_dominators *dominators,
 		return start->rank == PV_RANK_PROGRAM
 			       ? add_row(graph, start, (struct pv_tally){0}, roots)
 			       : NULL;
+	uint64_t stack;
+	if (pv_is_stack_value(graph, start, &stack))
+		return add_row(graph, start, (struct pv_tally){0}, roots);
 	bool alone;
 	struct pv_tally retained = pv_retained_by_start(dominators, start, &alone);
 	if (start->rank == PV_RANK_DYING && !retained.objects)
@@ -43,10 +46,27 @@ static struct pv_error *add_start(const struct pv_dominators *dominators,
 	PV_TRY(add_row(graph, start, retained, roots));
 	/* Whatever else points to a thread or its stack, that is not why it lives. */
 	struct pv_root_row *row = &roots->rows.items[roots->rows.count - 1];
-	const struct pv_runtime_ops *ops = graph->runtime->ops;
-	if (!alone && (strcmp(row->kind, "stack") != 0 ||
-		       (ops->is_stack_value && ops->is_stack_value(graph->runtime, start))))
+	if (!alone && strcmp(row->kind, "stack") != 0)
 		row->retained = (struct pv_tally){0};
+	return NULL;
+}
+
+/* Each counts once, however many of the stack's values lead to it. */
+static struct pv_error *add_stacked(const struct pv_dominators *dominators, struct pv_roots *roots)
+{
+	const struct pv_graph *graph = dominators->graph;
+	const struct pv_tree *tree = dominators->tree;
+	pv_vec_each(stacked, &dominators->dominance.stacked) {
+		const struct pv_start *start = pv_tree_parent(tree, stacked->node) == PV_NO_NODE
+						       ? pv_tree_start(tree, stacked->node)
+						       : &graph->starts.items[stacked->start];
+		struct pv_tally retained = pv_retained_by_node(dominators, stacked->node);
+		struct pv_root_row *last = &roots->rows.items[roots->rows.count - 1];
+		if (last->start == start)
+			add_to(&last->retained, retained);
+		else
+			PV_TRY(add_row(graph, start, retained, roots));
+	}
 	return NULL;
 }
 
@@ -96,6 +116,10 @@ static struct pv_error *add_kinds(const struct pv_graph *graph, struct pv_roots 
 		add_to(&kind->retained, row->retained);
 		add_to(&sum, row->retained);
 	}
+	if (sum.bytes > graph->total.bytes)
+		return pv_error(
+			PV_ERR_CANNOT_TELL,
+			"The roots' figures add up to more than the heap, so they are wrong.");
 	roots->shared = (struct pv_tally){graph->total.objects - sum.objects,
 					  graph->total.bytes - sum.bytes};
 	return NULL;
@@ -126,6 +150,7 @@ struct pv_error *pv_roots_find(struct pv_graph *graph, struct pv_roots *roots)
 		PV_TRY(add_start(dominators, start, roots));
 	if (!roots->rows.count)
 		return NULL;
+	PV_TRY(add_stacked(dominators, roots));
 	join_parts(roots);
 	PV_TRY(add_kinds(graph, roots));
 	qsort(roots->rows.items, roots->rows.count, sizeof(*roots->rows.items), larger_row_first);

@@ -1,10 +1,14 @@
 #include "analysis/skeleton.h"
 
+#include <string.h>
+
 #include "analysis/flow.h"
+#include "base/map.h"
 
 /*
  * Vertex 0 stands for the roots, and holds every static object directly. Then come the kept nodes,
  * and then a vertex for each start, which tells whether it is the only way in to its target.
+ * The values in one stack are one root, so they all leave from the vertex of the first.
  */
 struct skeleton {
 	const struct pv_graph *graph;
@@ -23,6 +27,13 @@ static struct pv_error *tick(const struct skeleton *skeleton, uint32_t turn)
 	return turn % PV_TICK_INTERVAL
 		       ? NULL
 		       : pv_progress_tick(skeleton->graph->progress, PV_DOMINATING, 0, 0);
+}
+
+bool pv_is_stack_value(const struct pv_graph *graph, const struct pv_start *start, uint64_t *stack)
+{
+	const struct pv_runtime_ops *ops = graph->runtime->ops;
+	return ops->is_stack_value && ops->is_stack_value(graph->runtime, start) &&
+	       !strcmp(ops->root_kind(graph->runtime, start, stack), "stack");
 }
 
 /* The node that the start holds in the heap, or PV_NO_NODE. */
@@ -126,6 +137,31 @@ static struct pv_error *number_vertices(struct skeleton *skeleton)
 	return fits ? NULL : pv_error_no_memory();
 }
 
+static bool add_starts(struct skeleton *skeleton)
+{
+	const struct pv_graph *graph = skeleton->graph;
+	struct pv_map firsts = {0};
+	bool fits = true;
+	for (size_t i = 0; i < graph->starts.count && fits; i++) {
+		struct pv_start *start = &graph->starts.items[i], *first = NULL;
+		pv_node node = held_by(skeleton, start);
+		uint32_t vertex = skeleton->vertex_count++;
+		uint64_t stack;
+		fits = add_arc(skeleton, 0, vertex);
+		if (node == PV_NO_NODE)
+			continue;
+		if (pv_is_stack_value(graph, start, &stack)) {
+			first = pv_map_get(&firsts, stack);
+			fits = fits && (first || pv_map_put(&firsts, stack, start));
+		}
+		if (first)
+			vertex -= (uint32_t)(start - first);
+		fits = fits && add_arc(skeleton, vertex, skeleton->anchors[node]);
+	}
+	pv_map_deinit(&firsts, NULL);
+	return fits;
+}
+
 static bool add_other_arcs(struct skeleton *skeleton)
 {
 	const struct pv_graph *graph = skeleton->graph;
@@ -139,25 +175,18 @@ static bool add_other_arcs(struct skeleton *skeleton)
 	pv_vec_each(global, &graph->globals)
 		fits = fits &&
 		       add_arc(skeleton, 0, anchors[pv_graph_node(graph, global->start.target)]);
-	pv_vec_each(start, &graph->starts) {
-		pv_node node = held_by(skeleton, start);
-		if (node == PV_NO_NODE)
-			continue;
-		uint32_t vertex = skeleton->vertex_count++;
-		fits = fits && add_arc(skeleton, 0, vertex) &&
-		       add_arc(skeleton, vertex, anchors[node]);
-	}
-	return fits;
+	return fits && add_starts(skeleton);
 }
 
-static void record(const struct skeleton *skeleton, const uint32_t *dominators)
+static bool record(const struct skeleton *skeleton, const uint32_t *dominators)
 {
+	const struct pv_graph *graph = skeleton->graph;
 	const struct pv_tree *tree = skeleton->tree;
 	struct pv_dominance *result = skeleton->result;
 	for (pv_node node = 0; node < tree->count; node++)
 		result->parents[node] = pv_tree_parent(tree, node);
-	pv_vec_each(object, &skeleton->graph->statics)
-		result->parents[pv_graph_node(skeleton->graph, *object)] = PV_NO_NODE;
+	pv_vec_each(object, &graph->statics)
+		result->parents[pv_graph_node(graph, *object)] = PV_NO_NODE;
 	for (uint32_t vertex = 1; vertex < skeleton->nodes.count; vertex++) {
 		pv_node node = skeleton->nodes.items[vertex];
 		uint32_t dominator = dominators[vertex];
@@ -165,9 +194,16 @@ static void record(const struct skeleton *skeleton, const uint32_t *dominators)
 			continue;
 		bool is_start = dominator >= skeleton->nodes.count;
 		result->parents[node] = is_start ? PV_NO_NODE : skeleton->nodes.items[dominator];
-		if (is_start)
-			pv_bits_add(result->solely, node);
+		if (!is_start)
+			continue;
+		pv_bits_add(result->solely, node);
+		struct pv_stacked stacked = {node, dominator - (uint32_t)skeleton->nodes.count};
+		uint64_t stack;
+		if (pv_is_stack_value(graph, &graph->starts.items[stacked.start], &stack) &&
+		    !pv_vec_push(&result->stacked, stacked))
+			return false;
 	}
+	return true;
 }
 
 static struct pv_error *solve(struct skeleton *skeleton)
@@ -180,9 +216,9 @@ static struct pv_error *solve(struct skeleton *skeleton)
 		return pv_error_no_memory();
 	PV_TRY(pv_flow_dominators(skeleton->vertex_count, &skeleton->arcs,
 				  skeleton->graph->progress, &dominators));
-	record(skeleton, dominators);
+	bool fits = record(skeleton, dominators);
 	free(dominators);
-	return NULL;
+	return fits ? NULL : pv_error_no_memory();
 }
 
 struct pv_error *pv_skeleton_solve(const struct pv_graph *graph, const struct pv_tree *tree,

@@ -7,13 +7,23 @@
 
 #include "analysis/tree.h"
 
-/* The caller provides these, with room for every node; the sets start empty. */
+/* A node with no dominator in the heap, which only the values in one stack lead to. */
+struct pv_stacked {
+	pv_node node;
+	uint32_t start; /* the index of that stack's first */
+};
+
+/* The caller provides these, with room for every node; the sets and the list start empty. */
 struct pv_dominance {
 	pv_node *parents; /* each node's immediate dominator, or PV_NO_NODE if only the roots */
 	uint64_t *shared; /* the nodes that something other than one referrer keeps */
-	uint64_t *solely; /* the nodes that one start alone keeps */
+	uint64_t *solely; /* the nodes that one start alone keeps, or one stack's values */
 	uint64_t *pieces; /* those that only continue a root, as the older chunks of a stack do */
+	PV_VEC(struct pv_stacked) stacked;
 };
+
+/* Whether the start is one value in a stack, and if so, which stack's. */
+bool pv_is_stack_value(const struct pv_graph *graph, const struct pv_start *start, uint64_t *stack);
 
 struct pv_error *pv_skeleton_solve(const struct pv_graph *graph, const struct pv_tree *tree,
 				   struct pv_dominance *dominance);

@@ -51,7 +51,17 @@ static const struct pv_start *sole_start(const struct retention *retention, pv_n
 	const struct pv_start *start = pv_tree_start(tree, node);
 	*kind = runtime->ops->root_kind(runtime, start, &identity);
 	pv_retained_by_start(retention->dominators, start, &alone);
-	return alone || !strcmp(*kind, "stack") ? start : NULL;
+	bool is_stack =
+		!strcmp(*kind, "stack") && !pv_is_stack_value(retention->graph, start, &identity);
+	return alone || is_stack ? start : NULL;
+}
+
+static const char *name_sharers(const struct pv_dominators *dominators, pv_node node)
+{
+	if (pv_bits_has(dominators->tree->statics, node))
+		return "(static objects)";
+	return pv_bits_has(dominators->dominance.solely, node) ? "(shared within a stack)"
+							       : "(shared between roots)";
 }
 
 static uint32_t root_stack(struct retention *retention, pv_node node, pv_addr address)
@@ -61,10 +71,7 @@ static uint32_t root_stack(struct retention *retention, pv_node node, pv_addr ad
 	const char *kind;
 	const struct pv_start *start = sole_start(retention, node, address, &kind);
 	if (!start)
-		return add_label(stacks, 0,
-				 pv_bits_has(retention->dominators->tree->statics, node)
-					 ? "(static objects)"
-					 : "(shared between roots)");
+		return add_label(stacks, 0, name_sharers(retention->dominators, node));
 	if (retention->dominators->bytes[node] < retention->graph->total.bytes / NAMED_SHARE)
 		pv_text_printf(&text, "(small %s roots)", kind);
 	else

@@ -71,6 +71,7 @@ static const struct pv_runtime_ops ops = {
 	.history = &pv_ocaml_history,
 	.turnover = &pv_ocaml_turnover,
 	.is_go_between = pv_ocaml_is_go_between,
+	.is_stack_value = pv_ocaml_is_stack_value,
 };
 
 static const struct pv_ocaml_layout *layout_of(const char *version)

@@ -50,6 +50,11 @@ const char *pv_ocaml_root_kind(struct pv_runtime *runtime, const struct pv_start
 	return sorts[sort].kind;
 }
 
+bool pv_ocaml_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start)
+{
+	return true;
+}
+
 static const char *name_c_root(struct pv_ocaml *ocaml, pv_addr slot)
 {
 	struct pv_symbol symbol;

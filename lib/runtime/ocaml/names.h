@@ -6,6 +6,7 @@
 
 const char *pv_ocaml_root_kind(struct pv_runtime *runtime, const struct pv_start *start,
 			       uint64_t *identity);
+bool pv_ocaml_is_stack_value(struct pv_runtime *runtime, const struct pv_start *start);
 void pv_ocaml_name_root(struct pv_runtime *runtime, const struct pv_start *start,
 			const struct pv_edge *onward, struct pv_root *root);
 struct pv_error *pv_ocaml_holder(struct pv_runtime *runtime, const struct pv_thread *collector,
