@@ -25,6 +25,11 @@ def test_help(name):
     assert provenance("help", name).stdout == text
 
 
+def test_help_does_not_show_a_required_option_as_optional():
+    assert "report TARGET -o FILE [--no-values]" in provenance("help", "report").stdout
+    assert "|ruby-dump -o FILE [--by " in provenance("help", "export").stdout
+
+
 def test_no_arguments_is_wrong_usage():
     result = provenance(status=2)
     assert "Usage" in result.stderr and not result.stdout

@@ -212,3 +212,12 @@ def test_what_apply_led_to_is_not_put_down_to_its_caller(record):
         (define (go) (list (apply maker '(3)))) (define kept (go)) (##gc)""").directory
     made = query("trace", recording, "f32vector@1")["allocation"]
     assert [frame["function"] for frame in made["stack"][:2]] == ["(inside the interpreter)", "go"]
+
+
+def test_what_is_made_at_once_between_distant_collections_is_no_suspect(record):
+    recording = record("gsi", "-:m200000", "-e", """(##gc) (##gc) (##gc) (##gc)
+        (define table (iota 50000))
+        (do ((i 0 (+ i 1))) ((= i 20000)) (make-vector 100)) (##gc)""").directory
+    answer = query("sites", recording, "--at", "gc:5")
+    assert len(answer["over_time"]["points"]) >= 4 and answer["sites"][0]["objects"] > 40000
+    assert answer["suspects"] == []

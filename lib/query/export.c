@@ -160,6 +160,7 @@ const struct pv_query pv_query_export = {
 			PV_SAMPLING_OPTIONS,
 			{0},
 		},
+	.required_options = 2,
 	.announce = check_request,
 	.answer = answer,
 	.write_text = write_text,

@@ -42,9 +42,10 @@ void pv_query_usage(const struct pv_query *query, enum pv_front_end front_end, s
 	pv_text_printf(out, "%s", program_name(query, front_end));
 	write_call(out, query, takes_target(query, front_end));
 	for (const struct pv_option *option = query->options; option && option->name; option++) {
-		pv_text_printf(out, " [");
+		bool is_required = option - query->options < query->required_options;
+		pv_text_printf(out, is_required ? " " : " [");
 		write_option(out, option);
-		pv_text_printf(out, "]");
+		pv_text_printf(out, "%s", is_required ? "" : "]");
 	}
 	pv_text_printf(out, "%s [--json]",
 		       further_options(query, front_end) ? " [--at MOMENT]" : "");

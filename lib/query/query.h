@@ -37,6 +37,7 @@ struct pv_query {
 	const char *summary;
 	const char *example;		 /* its arguments, with no TARGET */
 	const struct pv_option *options; /* its own, up to one with no name; may be NULL */
+	int required_options;		 /* how many of those, from the first, have to be given */
 	/* Where its document has objects of its own moment, such as "address fields.address". */
 	const char *results;
 	bool gdb_only;

@@ -157,6 +157,7 @@ const struct pv_query pv_query_report = {
 			PV_BLAME_OPTIONS,
 			{0},
 		},
+	.required_options = 1,
 	.announce = announce,
 	.answer = answer,
 	.write_text = write_text,
