@@ -1,6 +1,7 @@
 """GDB's own commands on a replay. The program's output, and stepping forward, are the oracles."""
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +55,15 @@ def test_read_and_access_watchpoints(counting):
     assert f"Value = {drawn[-1]}" in out[1] and "count ()" in out[1]
     assert f"Value = {drawn[-1]}" in out[4]
     assert f"New value = {drawn[-2]}" in out[5]
+
+
+@pytest.mark.skipif("avx512bw" not in Path("/proc/cpuinfo").read_text(),
+                    reason="this CPU has no AVX-512")
+def test_a_watchpoint_sees_only_the_lanes_that_a_mask_lets_through(build, record):
+    out = by_hand(record(build("masked.c", "-O0")), "awatch buffer[2]", *["continue"] * 5,
+                  *["reverse-continue"] * 5, at="break:main")
+    stops = [re.findall(r"\b(miss|touch) \(\)", text) for text in out[1:]]
+    assert stops == ([["touch"]] * 4 + [[]]) * 2
 
 
 def test_too_many_watchpoints_are_refused(counting):

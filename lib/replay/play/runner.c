@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "replay/play/masked.h"
+
 #define PUSHF 0x9c
 #define RET 0xc3
 /* A preempted thread that has run this long without a stop has missed its place. */
@@ -142,6 +144,18 @@ static struct pv_error *check_patience(struct pv_runner *runner, enum pv_task_st
 	return NULL;
 }
 
+/* Says if the CPU reported any, whether or not they count. */
+static bool take_watch_hits(struct pv_runner *runner)
+{
+	struct pv_task *task = &runner->machine->task;
+	unsigned hits = pv_task_take_watch_hits(task);
+	pv_vec_each(armed, &runner->traps)
+		if (pv_trap_is_data(&armed->trap) && hits >> armed->slot & 1 &&
+		    !pv_was_masked_off(task, armed->trap.address, armed->trap.size))
+			runner->watch_hits |= 1U << armed->slot;
+	return hits;
+}
+
 /* Runs until a patch, a watch, a tick or the end of the event. */
 static struct pv_error *run_freely(struct pv_runner *runner, bool with_lookout,
 				   enum pv_task_stop *stop)
@@ -160,9 +174,7 @@ static struct pv_error *run_freely(struct pv_runner *runner, bool with_lookout,
 	}
 	if (*stop != PV_TASK_TRAP)
 		return finish(runner, *stop);
-	unsigned hits = pv_task_take_watch_hits(task);
-	runner->watch_hits |= hits;
-	if (hits)
+	if (take_watch_hits(runner))
 		return NULL;
 	if (!pv_task_patched(task, task->regs.r[PV_RIP] - 1))
 		return finish(runner, *stop);
@@ -227,7 +239,7 @@ static struct pv_error *step(struct pv_runner *runner)
 	PV_TRY(pv_task_resume(task, true, &stop));
 	if (stop != PV_TASK_TRAP || instruction.opcode == PV_INT3)
 		return finish(runner, stop);
-	runner->watch_hits |= pv_task_take_watch_hits(task);
+	take_watch_hits(runner);
 
 	/* The flags that were pushed have the trap flag set, which the recorded run's did not. */
 	uint8_t flags;
