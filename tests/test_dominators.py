@@ -1,6 +1,7 @@
 """`dominators` and the options of `objects`, on large structures whose sizes are known."""
 import collections
 import functools
+import re
 import shutil
 
 import pytest
@@ -145,7 +146,7 @@ def test_a_cancelled_step_leaves_nothing_half_built(build, core):
 def test_a_core_that_is_cut_short(build, core, tmp_path):
     path = shutil.copy(core("list"), tmp_path)
     [heap] = [line.split() for line in run("readelf", "-lW", path).stdout.splitlines()
-              if " 0x0000004200000000 " in line]
+              if re.search(r" 0x0000004200[01]00000 .* RW ", line)]
     size = int(heap[1], 16) + (1 << 20)
     out = in_gdb(build, path, "provenance census --json", f"shell truncate -s {size} {path}",
                  "provenance dominators --json", "print 6 * 7")

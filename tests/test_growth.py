@@ -97,7 +97,8 @@ def test_a_watch_ends_with_its_process(service):
         [PROGRAM, "stats", f"pid:{process.pid}", "--watch", "999", "--interval", "0.05", "--json"],
         stdout=subprocess.PIPE)
     status = f"/proc/{process.pid}/status"
-    for traced in True, False, True, False:
+    # A stop in the middle of a collection is no look, and a watch needs one.
+    for traced in [True, False] * 20:
         while (f"TracerPid:\t{watch.pid}\n" in open(status).read()) != traced:
             assert watch.poll() is None
     process.kill()

@@ -85,9 +85,10 @@ def drawing(path):
     def text(item):
         return "\n".join(step["text"] for step in item.get("_ldraw_", []) if step["op"] == "T")
 
-    ElementTree.fromstring(quietly("dot", "-Tsvg", path))
+    # Graphviz 14's JSON doubles the backslashes of a title.
+    title = ElementTree.fromstring(quietly("dot", "-Tsvg", path)).iterfind("{*}g/{*}text")
     graph = json.loads(quietly("dot", "-Tjson", path))
     nodes = [text(node) for node in graph["objects"]]
-    return Drawing(text(graph), nodes, [
+    return Drawing("\n".join(line.text for line in title), nodes, [
         (nodes[edge["tail"]], text(edge).strip(), nodes[edge["head"]])
         for edge in graph.get("edges", [])])
