@@ -1,7 +1,6 @@
 """Reads each export back with the program that people open it in."""
 import collections
 import gzip
-import json
 import re
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -82,13 +81,17 @@ class Drawing(NamedTuple):
 
 
 def drawing(path):
+    """Read from the SVG, as Graphviz 14's JSON doubles each backslash."""
     def text(item):
-        return "\n".join(step["text"] for step in item.get("_ldraw_", []) if step["op"] == "T")
+        return "\n".join(line.text for line in item.iterfind("{*}text")).replace("\xa0", " ")
 
-    # Graphviz 14's JSON doubles the backslashes of a title.
-    title = ElementTree.fromstring(quietly("dot", "-Tsvg", path)).iterfind("{*}g/{*}text")
-    graph = json.loads(quietly("dot", "-Tjson", path))
-    nodes = [text(node) for node in graph["objects"]]
-    return Drawing("\n".join(line.text for line in title), nodes, [
-        (nodes[edge["tail"]], text(edge).strip(), nodes[edge["head"]])
-        for edge in graph.get("edges", [])])
+    def parts(kind):
+        found = graph.findall(f"{{*}}g[@class='{kind}']")
+        found.sort(key=lambda part: int(part.get("id").removeprefix(kind)))
+        return [(part.findtext("{*}title"), text(part)) for part in found]
+
+    graph = ElementTree.fromstring(quietly("dot", "-Tsvg", path)).find("{*}g")
+    nodes = dict(parts("node"))
+    edges = [(name.split("->"), label.strip()) for name, label in parts("edge")]
+    return Drawing(text(graph), list(nodes.values()),
+                   [(nodes[tail], label, nodes[head]) for (tail, head), label in edges])
