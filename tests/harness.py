@@ -89,6 +89,11 @@ def ghc_since(*series):
     return tuple(map(int, ghc_version().split("."))) >= series
 
 
+def line_ranges():
+    """After 9.0 it takes these flags to get the range of lines that a stretch of code is for."""
+    return ["-g3"] if ghc_since(9, 2) else []
+
+
 @functools.cache
 def is_ocaml_5():
     return run(OCAMLOPT, "-version").stdout.startswith("5")

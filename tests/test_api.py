@@ -19,7 +19,7 @@ import pytest
 
 import ocaml_probe
 import origins
-from harness import BUILD, SOURCE, gdb, ghc_since, run
+from harness import BUILD, SOURCE, gdb, line_ranges, run
 
 STOP = "break:look_here"
 COUNT, KEY = 300, 123
@@ -169,7 +169,7 @@ def opened(library):
 
 @pytest.fixture(scope="module")
 def mortal(build, record):
-    return record(origins.build_origins(build, *["-g3"] * ghc_since(9, 2)), "mortal")
+    return record(origins.build_origins(build, *line_ranges()), "mortal")
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import PROGRAM, ghc_since, provenance, query, run
+from harness import PROGRAM, line_ranges, provenance, query, run
 
 UNKNOWN_CPUS = ["Intel CPU type 0xb06d0 unknown", "AMD CPU type 0xf10 (ext family 0xc) unknown"]
 
@@ -69,7 +69,7 @@ def test_a_failing_rr_records_nothing(failing_rr, tmp_path):
 
 
 def test_targets(build, record, tmp_path):
-    program = build("Modules.hs", *["-g3"] * ghc_since(9, 2))
+    program = build("Modules.hs", *line_ranges())
     checks = by_name(query("doctor", record(program, 1000, 7).directory))
     assert {checks[name]["status"] for name in ("replay", "runtime", "lines", "heap")} == {"ok"}
     assert "GHC" in by_name(query("doctor", program))["runtime"]["detail"]

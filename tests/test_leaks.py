@@ -4,10 +4,7 @@ import re
 
 import pytest
 
-from harness import TESTPROGS, ghc_since, provenance, query
-
-# After 9.0 it takes this to get the range of lines that a stretch of code is for.
-RANGES = ["-g3"] if ghc_since(9, 2) else []
+from harness import TESTPROGS, ghc_since, line_ranges, provenance, query
 
 
 class Leak:
@@ -39,8 +36,8 @@ class Leak:
 
 @pytest.fixture
 def leak(build, record):
-    return lambda name, *args: Leak(name,
-                                    record(build(f"leaks/{name}.hs", *RANGES), *args).directory)
+    return lambda name, *args: Leak(
+        name, record(build(f"leaks/{name}.hs", *line_ranges()), *args).directory)
 
 
 def test_a_lazy_accumulator_in_a_map(leak):
@@ -174,7 +171,8 @@ def test_a_path_of_constructors_gets_lines_from_its_sites(leak, subject):
 def test_the_first_screen_of_run_names_the_line_to_fix(build, tmp_path, name):
     lines = (TESTPROGS / "leaks" / f"{name}.hs").read_text().splitlines()
     line, = (n for n, text in enumerate(lines, 1) if text.endswith("-- leak"))
-    out = provenance("run", "-o", tmp_path / "run", "--", build(f"leaks/{name}.hs", *RANGES)).stdout
+    program = build(f"leaks/{name}.hs", *line_ranges())
+    out = provenance("run", "-o", tmp_path / "run", "--", program).stdout
     screen = out[out.index("What fills the heap"):].splitlines()
     assert len(screen) <= 30 and any(text.startswith("What retains") for text in screen)
     # A floated stream is built in one place, and held by the line to fix.

@@ -1,5 +1,7 @@
 #include "analysis/dominators.h"
 
+#include <string.h>
+
 #include "analysis/flow.h"
 #include "analysis/walk.h"
 #include "base/large.h"
@@ -151,16 +153,24 @@ struct pv_tally pv_retained_by_object(const struct pv_dominators *dominators, pv
 	return node == PV_NO_NODE ? (struct pv_tally){0} : pv_retained_by_node(dominators, node);
 }
 
+/* Whatever else points to a thread or its stack, that is not why it lives. */
+static bool is_whole_stack(const struct pv_graph *graph, const struct pv_start *start)
+{
+	uint64_t identity;
+	return !strcmp(graph->runtime->ops->root_kind(graph->runtime, start, &identity), "stack") &&
+	       !pv_is_stack_value(graph, start, &identity);
+}
+
 struct pv_tally pv_retained_by_start(const struct pv_dominators *dominators,
 				     const struct pv_start *start, bool *alone)
 {
 	pv_node node = pv_graph_node(dominators->graph, start->target);
-	*alone = false;
+	*alone = is_whole_stack(dominators->graph, start);
 	if (node == PV_NO_NODE ||
 	    !pv_start_counts(dominators->tree, &dominators->dominance, start, node))
 		return (struct pv_tally){0};
-	*alone = pv_bits_has(dominators->dominance.solely, node) ||
-		 pv_bits_has(dominators->tree->statics, node);
+	*alone |= pv_bits_has(dominators->dominance.solely, node) ||
+		  pv_bits_has(dominators->tree->statics, node);
 	return pv_retained_by_node(dominators, node);
 }
 

@@ -41,9 +41,9 @@ static inline struct pv_tally pv_retained_by_node(const struct pv_dominators *do
 struct pv_tally pv_retained_by_object(const struct pv_dominators *dominators, pv_addr object);
 /*
  * By the target of one of the graph's starts or globals. `alone` says that nothing else keeps that
- * target, so that dropping this root would free it all; a stack is never alone, as its thread
- * keeps it too. Starts with different targets never count the same object. A start that is kept
- * only to be finalized retains nothing while its target is alive anyway. A stack's first chunk
+ * target, so that dropping this root would free it all; a whole stack counts as alone, though its
+ * thread keeps it too. Starts with different targets never count the same object. A start that is
+ * kept only to be finalized retains nothing while its target is alive anyway. A stack's first chunk
  * retains the older ones, so their own starts retain nothing.
  */
 struct pv_tally pv_retained_by_start(const struct pv_dominators *dominators,

@@ -43,12 +43,7 @@ static struct pv_error *add_start(const struct pv_dominators *dominators,
 	struct pv_tally retained = pv_retained_by_start(dominators, start, &alone);
 	if (start->rank == PV_RANK_DYING && !retained.objects)
 		return NULL;
-	PV_TRY(add_row(graph, start, retained, roots));
-	/* Whatever else points to a thread or its stack, that is not why it lives. */
-	struct pv_root_row *row = &roots->rows.items[roots->rows.count - 1];
-	if (!alone && strcmp(row->kind, "stack") != 0)
-		row->retained = (struct pv_tally){0};
-	return NULL;
+	return add_row(graph, start, alone ? retained : (struct pv_tally){0}, roots);
 }
 
 /* Each counts once, however many of the stack's values lead to it. */

@@ -1,38 +1,18 @@
 #include "target/store.h"
 
-#include <Zydis/Zydis.h>
+#include "target/operand.h"
 
 #define WORD_BITS 64
-
-static bool register_value(const struct pv_regs *regs, ZydisRegister name, uint64_t *value)
-{
-	enum pv_reg reg;
-	*value = 0;
-	if (name == ZYDIS_REGISTER_NONE)
-		return true;
-	if (!pv_reg_parse(ZydisRegisterGetString(name), &reg))
-		return false;
-	*value = regs->r[reg];
-	return true;
-}
 
 static pv_addr word_written(const ZydisDecodedInstruction *instruction,
 			    const ZydisDecodedOperand *operand, const struct pv_regs *regs)
 {
-	uint64_t base;
-	uint64_t index;
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->size < WORD_BITS ||
 	    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) ||
 	    instruction->avx.mask.mode > ZYDIS_MASK_MODE_DISABLED ||
-	    operand->mem.base == ZYDIS_REGISTER_RSP ||
-	    !register_value(regs, operand->mem.base, &base) ||
-	    !register_value(regs, operand->mem.index, &index))
+	    operand->mem.base == ZYDIS_REGISTER_RSP)
 		return 0;
-	if (operand->mem.base == ZYDIS_REGISTER_RIP)
-		base += instruction->length;
-	if (operand->mem.segment == ZYDIS_REGISTER_FS)
-		base += regs->r[PV_FS_BASE];
-	return base + index * operand->mem.scale + operand->mem.disp.value;
+	return pv_operand_address(instruction, operand, regs);
 }
 
 struct pv_error *pv_next_store(struct pv_target *target, const struct pv_regs *regs,

@@ -3,8 +3,6 @@
  * its own type. So a list is one frame however long, a type's own bytes are its row of the census,
  * and the bytes with it anywhere in their stack are those that its instances retain.
  */
-#include <string.h>
-
 #include "analysis/census.h"
 #include "analysis/dominators.h"
 #include "analysis/walk.h"
@@ -51,9 +49,7 @@ static const struct pv_start *sole_start(const struct retention *retention, pv_n
 	const struct pv_start *start = pv_tree_start(tree, node);
 	*kind = runtime->ops->root_kind(runtime, start, &identity);
 	pv_retained_by_start(retention->dominators, start, &alone);
-	bool is_stack =
-		!strcmp(*kind, "stack") && !pv_is_stack_value(retention->graph, start, &identity);
-	return alone || is_stack ? start : NULL;
+	return alone ? start : NULL;
 }
 
 static const char *name_sharers(const struct pv_dominators *dominators, pv_node node)

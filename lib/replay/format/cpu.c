@@ -7,6 +7,7 @@
 #define LEAF_XSAVE 0xd
 #define LEAF_EXTENDED 0x80000001
 #define FIRST_COMPONENT 2 /* after x87 and SSE */
+#define MASKS_COMPONENT 5
 #define LAST_VECTOR_COMPONENT 7
 #define COMPONENT_COUNT 64
 #define FXSAVE_SIZE 512
@@ -61,6 +62,15 @@ struct pv_cpuid pv_cpuid(uint32_t leaf, uint32_t subleaf)
 	__cpuid_count(leaf, subleaf, id.words[PV_EAX], id.words[PV_EBX], id.words[PV_ECX],
 		      id.words[PV_EDX]);
 	return id;
+}
+
+/* Asked once, as in a virtual machine `cpuid` traps. */
+uint32_t pv_cpu_masks_offset(void)
+{
+	static _Thread_local uint32_t offset;
+	if (!offset)
+		offset = pv_cpuid(LEAF_XSAVE, MASKS_COMPONENT).words[PV_EBX];
+	return offset;
 }
 
 static uint32_t word_of(const struct pv_cpu *cpu, uint32_t leaf, uint32_t subleaf,

@@ -32,6 +32,8 @@ struct pv_cpu {
 };
 
 struct pv_cpuid pv_cpuid(uint32_t leaf, uint32_t subleaf);
+/* Where this CPU's XSAVE area has AVX-512's mask registers, or 0. */
+uint32_t pv_cpu_masks_offset(void);
 /* Describes the CPU that we are running on. */
 void pv_cpu_describe(struct pv_cpu *cpu);
 /* Fails unless `here` has what a program may have chosen to use on `recorded`. */

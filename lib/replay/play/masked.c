@@ -1,14 +1,13 @@
 #include "replay/play/masked.h"
 
-#include <Zydis/Zydis.h>
-#include <cpuid.h>
 #include <string.h>
+
+#include "replay/format/cpu.h"
+#include "target/operand.h"
 
 #define EVEX 0x62
 #define SHORTEST_EVEX 6
 #define LONGEST_EVEX 12
-#define XSAVE_LEAF 0xd
-#define XSAVE_MASKS 5
 
 struct access {
 	pv_addr start;
@@ -25,14 +24,6 @@ static bool has_plain_lanes(ZydisMnemonic mnemonic)
 		if (!strncmp(name, families[i], strlen(families[i])))
 			return true;
 	return false;
-}
-
-static void give_register(ZydisRegisterContext *context, ZydisRegister name,
-			  const struct pv_regs *regs)
-{
-	enum pv_reg reg;
-	if (pv_reg_parse(ZydisRegisterGetString(name), &reg))
-		context->values[name] = regs->r[reg];
 }
 
 /* The code ends at the pc. */
@@ -56,14 +47,13 @@ static bool decode(const uint8_t *code, size_t length, const struct pv_regs *reg
 	     at++) {
 		if (at->type != ZYDIS_OPERAND_TYPE_MEMORY)
 			continue;
-		ZydisRegisterContext context = {0};
-		give_register(&context, at->mem.base, regs);
-		give_register(&context, at->mem.index, regs);
-		*access = (struct access){.lanes = at->element_count,
+		struct pv_regs before = *regs;
+		before.r[PV_RIP] -= length;
+		*access = (struct access){.start = pv_operand_address(&decoded, at, &before),
+					  .lanes = at->element_count,
 					  .lane_size = at->element_size / 8,
 					  .mask = decoded.avx.mask.reg - ZYDIS_REGISTER_K0};
-		return ZYAN_SUCCESS(ZydisCalcAbsoluteAddressEx(
-			&decoded, at, regs->r[PV_RIP] - length, &context, &access->start));
+		return access->start != 0;
 	}
 	return false;
 }
@@ -71,13 +61,11 @@ static bool decode(const uint8_t *code, size_t length, const struct pv_regs *reg
 static bool read_mask(struct pv_task *task, unsigned number, uint64_t *mask)
 {
 	uint8_t area[PV_XSTATE_MAX];
-	unsigned length, offset, unused;
-	size_t size;
-	if (!__get_cpuid_count(XSAVE_LEAF, XSAVE_MASKS, &length, &offset, &unused, &unused) ||
-	    !length || !pv_succeeded(pv_task_get_xstate(task, area, &size)) ||
-	    (size_t)offset + length > size)
+	size_t size, masks = pv_cpu_masks_offset(), at = masks + number * sizeof(*mask);
+	if (!masks || !pv_succeeded(pv_task_get_xstate(task, area, &size)) ||
+	    at + sizeof(*mask) > size)
 		return false;
-	memcpy(mask, area + offset + number * sizeof(*mask), sizeof(*mask));
+	memcpy(mask, area + at, sizeof(*mask));
 	return true;
 }
 

@@ -73,15 +73,9 @@ static uint64_t slot_size(const struct pv_extent *extent)
 static bool append_slot(pv_extent_vec *extents, pv_addr slot, uint32_t lane, bool may_join)
 {
 	uint64_t size = (uint64_t)RUBY_SMALLEST_SLOT << lane;
-	if (!pv_vec_reserve(extents, extents->count + 1) || !extents->items)
-		return false;
-	struct pv_extent *next = &extents->items[extents->count];
-	if (may_join && extents->count && next[-1].start == slot + size) {
-		next[-1].start = slot;
-	} else {
-		*next = (struct pv_extent){.start = slot, slot + size, lane};
-		extents->count++;
-	}
+	if (!may_join || !extents->count || extents->items[extents->count - 1].start != slot + size)
+		return pv_vec_push(extents, (struct pv_extent){.start = slot, slot + size, lane});
+	extents->items[extents->count - 1].start = slot;
 	return true;
 }
 
